@@ -1,0 +1,1 @@
+"""Who thinks: a model API, or Claude Code."""

@@ -1,0 +1,1 @@
+"""Running commands: spawn, wait detection, capture, safety, ssh, jobs and the summary."""
