@@ -1,0 +1,1 @@
+"""Deciding whether a command may run: parse it, follow what it would do, and judge that."""
