@@ -43,3 +43,16 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def from_repository_root(folder: Path) -> list[Path]:
+    """The folders from the root of the repository down to `folder`; outside a repository, `folder` alone."""
+    upward = [folder, *folder.parents]
+    depth = next((depth for depth, each in enumerate(upward) if os.path.exists(each / ".git")), 0)
+    return upward[depth::-1]
+
+
+def shortened(path: Path | str) -> str:
+    """`path` with ~ for the home folder."""
+    path = Path(path)
+    return str("~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path)
