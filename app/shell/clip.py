@@ -1,0 +1,72 @@
+"""One stream of a command, reduced to the clean text that the model gets, in constant memory."""
+
+import re
+from collections import deque
+
+from ttyl.text import plain
+
+# Raw bytes kept at each end. Far more than the clipped text needs, as colours and redraws shrink to little.
+_RAW_MARGIN = 1 << 19
+_CONTROL_BYTES = re.compile(rb"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
+
+
+def is_binary(sample: bytes) -> bool:
+    """NULs between names (`find -print0`) and text in another encoding still count as text."""
+    sample = sample[:8192]
+    nuls, controls = sample.count(0), len(_CONTROL_BYTES.findall(sample))
+    odd = nuls + controls + sample.decode(errors="replace").count("\ufffd")
+    return bool(nuls and controls) or bool((nuls or controls) and odd > 0.3 * len(sample))
+
+
+class Clip:
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._margin = max(_RAW_MARGIN, limit)
+        self._head = bytearray()
+        self._tail: deque[bytes] = deque()
+        self._tail_bytes = 0
+        self._dropped_a_line = False
+        self.total_bytes = 0
+
+    def feed(self, data: bytes) -> None:
+        self.total_bytes += len(data)
+        if room := self._margin - len(self._head):
+            self._head += data[:room]
+            data = data[room:]
+        if data:
+            self._tail.append(data)
+            self._tail_bytes += len(data)
+            while self._tail_bytes - len(self._tail[0]) >= self._margin:
+                dropped = self._tail.popleft()
+                self._tail_bytes -= len(dropped)
+                self._dropped_a_line = self._dropped_a_line or b"\n" in dropped
+
+    def text(self, *, head_only: bool = False) -> tuple[str, int]:
+        """The text, and how many bytes were cut from its middle to fit."""
+        if is_binary(bytes(self._head[:8192])):
+            return f"[binary output, {self.total_bytes} bytes]", 0
+        if head_only:
+            return _clean(self._head)[: self._limit].decode(errors="ignore"), 0
+        kept = b"".join(self._tail)
+        raw_tail = kept[-self._margin :]
+        gap = self.total_bytes - len(self._head) - len(raw_tail)
+        gap_has_lines = self._dropped_a_line or b"\n" in kept[: -self._margin]
+        gap_is_overdrawn = not gap_has_lines and b"\r" in raw_tail.partition(b"\n")[0].rstrip(b"\r")
+        if gap and not gap_is_overdrawn:
+            # The gap's edges may fall inside characters, whose pieces then belong to the gap.
+            whole_head = re.sub(rb"[\xc0-\xff][\x80-\xbf]{0,2}\Z", b"", self._head)
+            whole_tail = re.sub(rb"\A[\x80-\xbf]{1,3}", b"", raw_tail)
+            head, tail = _clean(whole_head), _clean(whole_tail)
+            size = len(head) + self.total_bytes - len(whole_head) - len(whole_tail) + len(tail)
+        else:
+            head = tail = _clean(self._head + raw_tail)
+            if (size := len(head)) <= self._limit:
+                return head.decode(), 0
+        half = max(1, self._limit // 2)
+        start, end = head[:half].decode(errors="ignore"), tail[-half:].decode(errors="ignore")
+        clipped = size - len(start.encode()) - len(end.encode())
+        return f"{start}\n[... {clipped} bytes clipped ...]\n{end}", clipped
+
+
+def _clean(raw: bytes | bytearray) -> bytes:
+    return plain(raw.decode(errors="replace")).encode()

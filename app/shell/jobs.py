@@ -1,0 +1,129 @@
+"""Commands that go on in the background."""
+
+import asyncio
+import codecs
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+from ttyl.errors import TtylError
+from ttyl.shell.clip import is_binary
+from ttyl.shell.command import Command
+from ttyl.text import plain
+
+
+@dataclass(frozen=True)
+class JobStatus:
+    job_id: str
+    command: str
+    host: str | None
+    state: Literal["running", "finished", "lost"]
+    exit_code: int | None = None
+    pending_prompt: str | None = None
+    output_bytes: int = 0
+
+
+class Job(Protocol):
+    id: str
+    command: str
+    host: str | None
+
+    async def status(self) -> JobStatus: ...
+    async def read(self, offset: int, size: int) -> bytes:
+        """Up to `size` bytes of its redacted output."""
+
+    async def wait(self, timeout: float) -> None:
+        """Until it ends or waits for input, or the time is up."""
+
+    async def type(self, text: str) -> None: ...
+    async def stop(self) -> None: ...
+
+
+async def read_text(job: Job, offset: int, size: int) -> tuple[str, int]:
+    """Clean text from `offset`, and the offset at which to go on. A character is never split."""
+    data = await job.read(offset, size)
+    if is_binary(data):
+        return f"[binary output, {len(data)} bytes]", offset + len(data)
+    text, used = codecs.utf_8_decode(data, "replace", len(data) < size)
+    return plain(text), offset + used
+
+
+class LocalJob:
+    host: str | None = None
+
+    def __init__(self, job_id: str, running: Command) -> None:
+        self.id, self.command, self.running = job_id, running.result.command, running
+        self.kept = False
+        """The user wants it to outlive ttyl."""
+
+    @property
+    def is_running(self) -> bool:
+        return not self.running.finished.done()
+
+    @property
+    def log_path(self) -> Path | None:
+        return self.running.capture.log.path
+
+    async def status(self) -> JobStatus:
+        result, wait = self.running.result, self.running.detector.wait
+        pending = result.pending_prompt
+        if self.is_running and wait:
+            pending = self.running.terminal.recent_text() if wait.kind == "keys" else wait.prompt
+        state: Literal["running", "finished"] = "running" if self.is_running else "finished"
+        return JobStatus(self.id, self.command, None, state, result.exit_code, pending, self.running.capture.log.size)
+
+    async def read(self, offset: int, size: int) -> bytes:
+        if not self.log_path:
+            return b""
+        with self.log_path.open("rb") as log:
+            log.seek(offset)
+            return log.read(size)
+
+    async def wait(self, timeout: float) -> None:
+        deadline = time.monotonic() + timeout
+        while self.is_running and (left := deadline - time.monotonic()) > 0:
+            wait = self.running.detector.wait
+            if wait and wait.kind != "secret":  # a secret is the user's to answer, so that wait goes on
+                return
+            await asyncio.wait([self.running.finished], timeout=min(left, 0.02))
+
+    async def type(self, text: str) -> None:
+        if not self.is_running:
+            raise TtylError(f"Job {self.id} has ended.")
+        wait = self.running.detector.look()
+        if (wait and wait.kind == "secret") or self.running.terminal.expects_secret():
+            raise TtylError(f"Job {self.id} asks for a secret, which only the user can answer.")
+        self.running.agent_types = True
+        self.running.terminal.answer(text.replace("\r\n", "\r").replace("\n", "\r"))
+        self.running.detector.forget()
+
+    async def stop(self) -> None:
+        await self.running.stop()
+
+
+class Jobs:
+    def __init__(self) -> None:
+        self._jobs: dict[str, Job] = {}
+        self._started = 0
+
+    def adopt(self, running: Command) -> LocalJob:
+        self._started += 1
+        job = LocalJob(f"j{self._started}", running)
+        self.add(job)
+        return job
+
+    def add(self, job: Job) -> None:
+        self._jobs[job.id] = job
+
+    def all(self) -> list[Job]:
+        return list(self._jobs.values())
+
+    def local(self) -> list[LocalJob]:
+        return [job for job in self._jobs.values() if isinstance(job, LocalJob)]
+
+    def get(self, job_id: str) -> Job:
+        jobs = {job.id: job for job in self.all()}
+        if job_id not in jobs:
+            raise TtylError(f"There is no job {job_id!r}. Jobs: {', '.join(jobs) or 'none'}.")
+        return jobs[job_id]

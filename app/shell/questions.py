@@ -1,0 +1,112 @@
+"""The life of a command's asks: opened when it waits, withdrawn when it moves on, answered, declined or expired."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal
+
+from ttyl.approvals import Broker, PromptAsk, Reply
+from ttyl.shell import shapes
+from ttyl.shell.probe import describe
+from ttyl.shell.terminal import Terminal
+from ttyl.shell.waits import Wait, WaitDetector
+
+Unanswered = Literal["declined", "expired", "nobody", "delegated"]
+_LONGEST_LINE = 4095  # the kernel silently drops the rest of a longer line
+
+
+class Questions:
+    def __init__(
+        self,
+        terminal: Terminal,
+        detector: WaitDetector,
+        broker: Broker,
+        blank_ask: Callable[[], PromptAsk],
+        expiry: float,
+    ) -> None:
+        self._terminal, self._detector, self._broker = terminal, detector, broker
+        self._blank_ask, self._expiry = blank_ask, expiry
+        self._asking: asyncio.Task[Reply | None] | None = None
+        self._shown_at: float | None = None
+        self._set_aside: Wait | None = None
+        self._complaint: str | None = None
+        self.asked: Wait | None = None
+
+    @property
+    def open_ask(self) -> "asyncio.Task[Reply | None] | None":
+        return self._asking
+
+    def set_aside(self) -> None:
+        """Ask nothing about the present wait."""
+        self._set_aside = self._detector.wait
+
+    def step(self, *, may_ask: bool = True) -> Unanswered | None:
+        """Bring the ask in line with what the program does now. A result says why `asked` gets no answer."""
+        if self._asking and self._asking.done():
+            reply, self._asking = self._asking.result(), None
+            return self._act_on(reply)
+        wait = self._detector.wait
+        if self._asking:
+            if wait is not self.asked:
+                self.withdraw()
+            elif self._shown_at and time.monotonic() - max(self._shown_at, self._terminal.last_typed) > self._expiry:
+                self.withdraw()
+                return self._give_up("expired")
+        if may_ask and wait and wait is not self._set_aside and not self._asking and not self._terminal.is_attached:
+            self.asked, self._shown_at = wait, None
+            self._asking = asyncio.create_task(self._broker.reply(self._ask_for(wait), self._on_shown))
+        return None
+
+    def withdraw(self) -> None:
+        if self._asking:
+            self._asking.cancel()
+            self._asking = None
+
+    def _on_shown(self) -> None:
+        self._shown_at = time.monotonic()
+
+    def _ask_for(self, wait: Wait) -> PromptAsk:
+        blank = self._blank_ask()
+        program = describe(wait.asker) if wait.asker else None
+        warning, self._complaint = self._complaint, None
+        name = (program or "").removesuffix(" (running as root)").rpartition("/")[2]
+        genuine = name in ("sudo", "ssh") and not (program or "").startswith(("/tmp/", "/home/", "/Users/"))
+        if wait.certain and program and "[sudo" in wait.prompt and not genuine:
+            warning = f"This looks like sudo's question, but it comes from {program}."
+        return replace(
+            blank,
+            prompt=wait.prompt,
+            recent=self._terminal.recent_text(),
+            kind=wait.kind,
+            program=program,
+            yes_no=shapes.yes_no(wait.prompt) if wait.kind == "line" else None,
+            warning=warning,
+            can_delegate=blank.can_delegate and wait.kind != "secret",
+            terminal=self._terminal,
+        )
+
+    def _give_up(self, why: Unanswered) -> Unanswered | None:
+        self._set_aside = self.asked
+        return why if self.asked and self.asked.certain else None  # a guess never ends a command
+
+    def _act_on(self, reply: Reply | None) -> Unanswered | None:
+        asked = self.asked
+        assert asked
+        if reply and reply.action == "decline":
+            return "declined"
+        if reply and reply.action in ("ignore", "delegate"):
+            self._set_aside = asked
+            return "delegated" if reply.action == "delegate" and asked.kind != "secret" else None
+        # A program that polls in a loop is now and then seen between two polls, so look more than once.
+        if not any((found := self._detector.look()) and found.continues(asked) for _ in range(5)):
+            return None
+        if not reply:
+            return self._give_up("nobody")
+        keys = "\x04" if reply.action == "eof" else reply.text if asked.kind == "keys" else reply.text + "\r"
+        if self._terminal.modes().by_line and len(reply.text.encode(errors="replace")) > _LONGEST_LINE:
+            self._complaint = f"That answer was not sent: a terminal takes at most {_LONGEST_LINE} bytes a line."
+            return None
+        self._terminal.answer(keys, secret=reply.action == "answer" and (reply.secret or asked.kind == "secret"))
+        self._detector.forget()
+        return None
