@@ -1,0 +1,3 @@
+from ttyl.cli import main
+
+main()

@@ -1,0 +1,54 @@
+"""Choosing the surface, and what all of them start from."""
+
+import argparse
+import gc
+import os
+import sys
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+
+from ttyl.config import Config, load_config
+from ttyl.errors import TtylError
+
+
+@dataclass(frozen=True)
+class Launch:
+    options: argparse.Namespace
+    workspace: Path
+
+    @property
+    def prompt(self) -> str:
+        return " ".join(self.options.words)
+
+    def config(self, workspace: Path | None = None) -> Config:
+        """The config files, overridden by TTYL_MODEL and the command line."""
+        config, given = load_config(workspace or self.workspace), vars(self.options)
+        model = given.get("model") or os.environ.get("TTYL_MODEL") or config.model
+        same_provider = not config.model or (model or "").partition(":")[0] == config.model.partition(":")[0]
+        base_url = given.get("base_url") or (config.base_url if same_provider else None)
+        return replace(config, model=model, base_url=base_url, mode=given.get("mode") or config.mode)
+
+
+def launch(options: argparse.Namespace) -> int:
+    """Each surface is a module here with a `run(Launch) -> exit status`."""
+    try:
+        workspace = Path.cwd()
+    except FileNotFoundError:
+        raise TtylError("The working directory no longer exists.") from None
+    name = options.command or ("tui.app" if _wants_full_screen(options) else "headless")
+    surface = import_module(f"ttyl.surfaces.{name}")
+    if name != "tui.app":  # which waits until its first frame is up
+        end_start_up()
+    return int(surface.run(Launch(options, workspace)))
+
+
+def end_start_up() -> None:
+    """What has been imported stays for good, so the garbage collector need never look at it."""
+    gc.freeze()
+    gc.enable()
+
+
+def _wants_full_screen(options: argparse.Namespace) -> bool:
+    on_a_terminal = os.isatty(0) and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+    return on_a_terminal and not (options.no_tui or options.json)
