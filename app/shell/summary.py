@@ -92,11 +92,15 @@ class Summary:
     def outcome(self) -> str:
         return self._verdict()[1]
 
+    @property
+    def last_tried(self) -> CommandResult | None:
+        """Connecting to its host may have timed out or met a question, so that it was tried but never sent."""
+        tried = (each for each in self.commands if not each.not_run or each.timed_out or each.pending_prompt is not None)
+        return next(reversed(list(tried)), None)
+
     def _verdict(self) -> tuple[int, str]:
-        started = [result for result in self.commands if not result.not_run]
-        if not started:
-            return 130, "not run"
-        last = started[-1]
+        if not (last := self.last_tried):
+            return 255 if any(result.warning for result in self.commands) else 130, "not run"
         if last.blocked:
             return 126, "blocked"
         if self.job_id:

@@ -72,7 +72,7 @@ def _report(result: ToolResult, console: Console, *, as_json: bool) -> int:
         sys.stdout.buffer.write(result.text.encode() + b"\n")
         return summary.exit_status
     notes = [note for each in summary.commands for note in (each.warning, each.blocked_reason) if note]
-    last = next((each for each in reversed(summary.commands) if not each.not_run), None)
+    last = summary.last_tried
     if not last or last.exit_code is None or last.timed_out:
         notes.append(summary.outcome + (f": {one_line(last.pending_prompt)}" if last and last.pending_prompt else ""))
     for note in notes:
