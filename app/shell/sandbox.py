@@ -105,7 +105,9 @@ class _Layout:
     def _secrets(self, entries: list[os.DirEntry[str]]) -> set[str]:
         """Files that git tracks stay: their content is in the repository anyway, and git would see them as changed."""
         named = [entry for entry in entries if credentials.has_credentials_name(entry.name)]
-        found = {os.path.relpath(entry.path, self.workspace) for entry in named if credentials.is_credentials(entry.path)}
+        found = {
+            os.path.relpath(entry.path, self.workspace) for entry in named if credentials.is_credentials(entry.path)
+        }
         tracked = startup_files.git(self.workspace, "ls-files", "-z", "--", *found) if found else []
         return {os.path.join(self.workspace, name) for name in found.difference(tracked)}
 
@@ -139,7 +141,9 @@ class _Layout:
         for path in sorted(_outermost(frozen)):
             options += ["--ro-bind", path, path]
         for path in sorted(hidden):
-            options += ["--tmpfs", path, "--remount-ro", path] if os.path.isdir(path) else ["--ro-bind", os.devnull, path]
+            options += (
+                ["--tmpfs", path, "--remount-ro", path] if os.path.isdir(path) else ["--ro-bind", os.devnull, path]
+            )
         for name in (*_AGENT_VARIABLES, *filter(credentials.is_secret_variable, os.environ)):
             options += ["--unsetenv", name]
         for name, value in _SCRATCH_VARIABLES.items():

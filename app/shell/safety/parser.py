@@ -16,6 +16,9 @@ from ttyl.shell.safety.tree import Node, Redirect, Simple, Text, TooComplex, Wor
 if TYPE_CHECKING:
     import tree_sitter
 
+MAX_COMMANDS = 2_000
+TOO_MANY = f"it runs more than {MAX_COMMANDS:,} commands"
+
 _END = r"(?=[ \t\n;&|()<>]|\Z)"
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)*(?:#[^\n]*)?")
 _OPERATOR = re.compile(r";;&|;;|;&|&&|\|\||\|&|&(?!>)|[;|()\n]")
@@ -59,6 +62,8 @@ class _Scanner(Lexer):
             parentheses += {"(": 1, ")": -1}.get(tokens[-1].outline if tokens else "", 0)
             if self.depth + parentheses > MAX_DEPTH:
                 raise TooComplex(TOO_DEEP)
+            if len(tokens) > 2 * MAX_COMMANDS:
+                raise TooComplex(TOO_MANY)
         else:
             self.broken |= in_parentheses
         self.broken |= bool(self._here_documents)

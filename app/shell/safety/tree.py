@@ -4,10 +4,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-# Characters that no command may hold stand in for what only running it would tell.
-UNKNOWN = "\0"
-FOUND = "\ufdd0"  # begins a last path component: any file found below that folder; the rest is a glob for its name
-
 
 class TooComplex(Exception):
     """The command is past a limit. The message says which."""
