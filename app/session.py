@@ -58,9 +58,13 @@ class Session:
     def conversation(self) -> Conversation:
         return self.bench.conversation
 
+    @property
+    def uses_claude_code(self) -> bool:
+        return providers.is_claude_code(self.model)
+
     def driver(self) -> Driver:
         if not self._driver:
-            if self.model and providers.is_claude_code(self.model):
+            if self.model and self.uses_claude_code:
                 from ttyl.drivers.claude.driver import ClaudeDriver
 
                 self._driver = ClaudeDriver(self.model, self.toolbox)
@@ -174,7 +178,7 @@ class Session:
         return Turn(prompt, emit, take_steering, self._check_limits)
 
     async def _need_price(self) -> None:
-        if self._limits.dollars is not None and not providers.is_claude_code(self.model):
+        if self._limits.dollars is not None and not self.uses_claude_code:
             model = providers.endpoint(self.model, self._base_url).model
             if not (await self.prices.look_up(model)).rates:
                 raise TtylError(f"--max-cost cannot be kept: the price of {model} is not known.")

@@ -1,0 +1,1 @@
+"""Widgets draw a view model and post messages. They do no I/O."""

@@ -17,7 +17,6 @@ from ttyl.surfaces.console import Console, on_ending_signals
 from ttyl.surfaces.launch import Launch, end_start_up
 from ttyl.surfaces.piped_input import read_piped_input
 from ttyl.surfaces.printers import TextPrinter, print_json
-from ttyl.surfaces.startup import open_session
 from ttyl.surfaces.tty_responder import TtyResponder
 
 _EXIT_STATUS = {"done": 0, "failed": 1, "limit": 4, "cancelled": 130}
@@ -43,7 +42,7 @@ async def _run(launch: Launch, prompt: str, piped: str, *, is_chat: bool) -> int
     answer_only = not (options.no_tui or sys.stdout.isatty())
     console = Console(all_to_stderr=answer_only or options.json)
     responder = TtyResponder(console, bell=config.notifications)
-    session = open_session(launch, config, Broker(responder), Channel(console))
+    session = launch.session(Broker(responder), Channel(console), launch.earlier_conversation())
     show = print_json if options.json else TextPrinter(console, answer_only=answer_only)
     try:
         if is_chat:

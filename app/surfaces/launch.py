@@ -7,9 +7,16 @@ import sys
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ttyl.config import Config, load_config
 from ttyl.errors import TtylError
+
+if TYPE_CHECKING:
+    from ttyl.approvals import Broker
+    from ttyl.channel import Channel
+    from ttyl.conversation import Conversation
+    from ttyl.session import Session
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,27 @@ class Launch:
         same_provider = not config.model or (model or "").partition(":")[0] == config.model.partition(":")[0]
         base_url = given.get("base_url") or (config.base_url if same_provider else None)
         return replace(config, model=model, base_url=base_url, mode=given.get("mode") or config.mode)
+
+    def earlier_conversation(self) -> "Conversation | None":
+        """The one that --continue or --resume names."""
+        if not (self.options.latest or self.options.resume):
+            return None
+        from ttyl.conversation import Conversation, stored_conversations
+
+        if self.options.resume:
+            return Conversation.open(self.options.resume)
+        if not (stored := stored_conversations(self.workspace)):
+            raise TtylError(f"There is no conversation to continue in {self.workspace}.")
+        return Conversation.open(stored[0].id)
+
+    def session(self, broker: "Broker", channel: "Channel", earlier: "Conversation | None") -> "Session":
+        from ttyl.session import Limits, Session
+
+        options = self.options
+        limits = Limits(options.max_turns and int(options.max_turns), options.max_cost)
+        session = Session(self.workspace, self.config(), broker, channel, yes=options.yes, limits=limits)
+        session.bench.conversation = earlier or session.conversation
+        return session
 
 
 def launch(options: argparse.Namespace) -> int:
