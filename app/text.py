@@ -30,9 +30,11 @@ def plain(output: str, *, keep_colour: bool = False) -> str:
 
 
 def _last_drawing(line: str) -> str:
-    first, *after_backspaces = line.rstrip("\r").rpartition("\r")[2].split("\b")
-    if not after_backspaces:
-        return first
+    line = line.rstrip("\r").rpartition("\r")[2]
+    if "\b" not in line:
+        return line
+    # Colours go, or backspaces could rewrite one into a sequence of another kind.
+    first, *after_backspaces = ESCAPE.sub("", line).split("\b")
     characters = list(first)
     for piece in after_backspaces:
         characters[-1:] = piece

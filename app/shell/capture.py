@@ -24,13 +24,13 @@ class Capture:
         self._closed = False
 
     def feed(self, stream: Stream, data: bytes, source: int = 0) -> bytes:
-        """Take output, and return it redacted. `source` tells apart two writers to one stream."""
+        """Take output, and return it redacted, for the screen. `source` tells apart two writers to one stream."""
         if self._closed:
             return b""
         redactor = self._redactors.get((stream, source))
         if not redactor:
             redactor = self._redactors[stream, source] = Redactor(self._vault)
-        return self._store(stream, redactor.feed(data))
+        return redactor.for_screen(self._store(stream, redactor.feed(data)))
 
     @property
     def held(self) -> bytes:

@@ -73,7 +73,7 @@ class Command:
         self.process = Process(argv, env, cwd, pty=pty, size=around.size)
         result.not_run, result.pty, result.stdout, result.stderr = False, self.process.pty, "", ""
         self.capture = Capture(self._vault, around.config.exec, self._show_live)
-        self.terminal = Terminal(self.process, self._vault, around.size, lambda: self.capture.held)
+        self.terminal = Terminal(self.process, self._vault, around.size, lambda: self._pump.drain())
         prompts = around.config.prompts
         probe = Probe(self.process, kernel_signals=prompts.kernel_signals)
         self.detector = WaitDetector(probe, self.terminal, prompts.quiet_window)

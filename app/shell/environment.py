@@ -45,7 +45,7 @@ def environment(cwd: Path, allowed: Collection[str], *, by_user: bool, interacti
     env |= {"TERM": "xterm-256color", "PWD": str(cwd), "TTYL_COMMAND": "1", "SSH_ASKPASS_REQUIRE": "never"}
     if not by_user:
         # Each program's own variable outranks PAGER and EDITOR, so those that the user has set are overridden too.
-        env |= dict.fromkeys([*_PAGERS, *(name for name in env if name.endswith("_PAGER"))], "cat")
+        env |= dict.fromkeys([*_PAGERS, *(name for name in env if name.endswith("PAGER"))], "cat")
         if not interactive:
-            env |= dict.fromkeys([*_EDITORS, *(name for name in env if name.endswith("_EDITOR"))], "true")
+            env |= dict.fromkeys([*_EDITORS, *(name for name in env if name.endswith(("EDITOR", "FCEDIT")))], "true")
     return env

@@ -68,11 +68,13 @@ def _reap(link: int, command: int) -> bool:
     return True
 
 
-def main(link: int) -> None:
+def main(link: int, job_size: int) -> None:
     for number in _SHIELDED:
         signal.signal(number, signal.SIG_IGN)
-    with open(link, "rb", closefd=False) as stream:
-        argv, env, cwd, outputs, import_path = marshal.load(stream)
+    job = b""
+    while len(job) < job_size:  # and not a byte more: an order may follow at once
+        job += os.read(link, job_size - len(job)) or os._exit(1)
+    argv, env, cwd, outputs, import_path = marshal.loads(job)
     for descriptor in (link, *outputs):
         os.set_inheritable(descriptor, False)
     child_ended, wake = os.pipe()
@@ -114,5 +116,5 @@ def main(link: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(*map(int, sys.argv[1:]))
     os._exit(0)

@@ -1,5 +1,6 @@
 """The private files that hold commands' whole output."""
 
+import fcntl
 import os
 import time
 from contextlib import suppress
@@ -8,7 +9,6 @@ from pathlib import Path
 from ttyl import paths
 
 _MOST_LOGS = 2000
-_RECENT_SECONDS = 600  # a log this fresh may belong to a command that is still running
 
 
 def log_dir() -> Path:
@@ -34,6 +34,7 @@ class Log:
                 path = paths.private(log_dir()) / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(4).hex()}.log"
                 self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o600)
                 self.path = path
+                mark_in_use(self._descriptor)
             if len(data) > self._cap - self.size:
                 data = data[: self._cap - self.size]
                 self.problem = f"The log stops at its cap of {self._cap} bytes."
@@ -50,15 +51,33 @@ class Log:
             self._descriptor = None
 
 
-def prune_logs(total_bytes: int) -> None:
-    """Remove the oldest logs until the rest fit."""
-    with suppress(OSError):  # no logs yet, or another ttyl is pruning too
-        newest_first = sorted(((entry.stat(), entry.path) for entry in os.scandir(log_dir())), key=_age)
-        for number, (status, path) in enumerate(newest_first):
-            total_bytes -= status.st_size
-            if (total_bytes < 0 or number >= _MOST_LOGS) and time.time() - status.st_mtime > _RECENT_SECONDS:
-                os.unlink(path)
+def mark_in_use(log: int) -> None:
+    """No ttyl prunes the log for as long as this descriptor, or a copy of it, is open."""
+    with suppress(OSError):  # some network file systems have no locks
+        fcntl.flock(log, fcntl.LOCK_SH | fcntl.LOCK_NB)
 
 
-def _age(log: tuple[os.stat_result, str]) -> float:
+def prune_logs(folder: Path, total_bytes: int) -> None:
+    """Remove the oldest logs until the rest fit. The newest stays in any case: a summary has just named it."""
+    logs = []
+    for path in folder.glob("*.log"):
+        with suppress(OSError):  # another ttyl may be pruning too
+            logs.append((path.stat(), path))
+    for number, (status, path) in enumerate(sorted(logs, key=_age)):
+        total_bytes -= status.st_size
+        if number and (total_bytes < 0 or number >= _MOST_LOGS):
+            with suppress(OSError), path.open("ab") as log:
+                if not _is_in_use(log.fileno()):
+                    path.unlink()
+
+
+def _is_in_use(log: int) -> bool:
+    try:
+        fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _age(log: tuple[os.stat_result, Path]) -> float:
     return -log[0].st_mtime

@@ -7,35 +7,24 @@ import sys
 import termios
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal, get_args
 
 import psutil
 
-from ttyl.shell import procfs
+from ttyl.shell import procfs, programs
+from ttyl.shell.modes import Modes, modes_of
 from ttyl.shell.process import Process
+from ttyl.shell.procfs import Thread
 
-# These pass the terminal on to a program that we cannot see, and watch it whether or not that one asks.
-_RELAYS = {
-    *("ssh", "mosh-client", "telnet", "nc", "ncat", "socat", "adb"),
-    *("sudo", "su", "doas", "run0", "script", "tmux", "screen"),
-    *("docker", "podman", "nerdctl", "kubectl", "oc", "lxc", "incus"),
-}
+__all__ = ["Modes", "Probe", "Signals", "has_blocked_reader", "modes_of"]
+
+Interest = Literal["needs", "idles", "unknown", "accepts", "glances", "none"]
 _LONG_SECONDS = 5  # a shorter time limit is a loop that looks for a key between other jobs
-
-
-class Modes(NamedTuple):
-    by_line: bool = True
-    echo: bool = True
-    timed_reads: bool = False
-
-    @property
-    def hides_a_line(self) -> bool:
-        return self.by_line and not self.echo
 
 
 @dataclass(frozen=True)
 class Signals:
-    interest: Literal["needs", "idles", "accepts", "glances", "unknown", "none"]
+    interest: Interest
     """How much somebody wants input.
 
     needs: it sleeps on the terminal alone. idles: its event loop has nothing else to wait for. accepts: it watches
@@ -43,15 +32,9 @@ class Signals:
     """
     modes: Modes
     asker: psutil.Process | None = None
-    wake_ups: int | None = None
+    wake_ups: int | None = None  # known for a blocked read alone
     relay: bool = False
     busy: bool = False  # where the interest is unknown: it is plainly at work, or in `sleep`
-
-
-def modes_of(terminal: int) -> Modes:
-    *_, local_flags, _, _, characters = termios.tcgetattr(terminal)
-    by_line = bool(local_flags & termios.ICANON)
-    return Modes(by_line, bool(local_flags & termios.ECHO), not by_line and characters[termios.VMIN] == 0)
 
 
 def has_blocked_reader(slave: int) -> bool:
@@ -70,6 +53,7 @@ class Probe:
         self._process = process
         self._kernel_signals = kernel_signals and sys.platform == "linux"
         self._servers: set[psutil.Process] = set()
+        self._workload = programs.Workload()
 
     def look(self) -> Signals:
         master, slave = self._process.master, self._process.slave
@@ -78,13 +62,20 @@ class Probe:
         members = self._process.tree.members()
         try:
             if _has_unread_input(slave):
-                return Signals("none", modes_of(master))
-            signals = self._ask_kernel(slave, members) if self._kernel_signals else _unseen(modes_of(master), members)
-            if signals.interest != "needs":
-                self._wake_background_reader(master, members)
-        except (psutil.Error, OSError, termios.error):
-            return Signals("none", Modes())  # the picture changed under our eyes; the next look decides
+                signals = Signals("none", modes_of(master))
+            elif self._kernel_signals:
+                signals = self._ask_kernel(slave, members)
+            else:
+                signals = self._unseen(modes_of(master), members)
+        except (OSError, termios.error):
+            return Signals("none", Modes())  # the terminal has been hung up
+        if signals.interest != "needs":
+            self._wake_background_reader(master, members)
         return signals
+
+    def _unseen(self, modes: Modes, members: list[psutil.Process]) -> Signals:
+        relay, busy = any(map(programs.is_relay, members)), self._workload.is_busy(members)
+        return Signals("unknown", modes, programs.likely_asker(members), relay=relay, busy=busy)
 
     def _ask_kernel(self, slave: int, members: list[psutil.Process]) -> Signals:
         modes, device = modes_of(slave), os.fstat(slave).st_rdev
@@ -92,33 +83,41 @@ class Probe:
         hidden: list[psutil.Process] = []
         found: list[Signals] = []
         for member in members:
-            if member.status() == psutil.STATUS_STOPPED:
-                continue  # still inside its `read`, but it gets nothing until it is woken
             try:
                 threads = procfs.threads(member.pid)
             except OSError:
-                hidden += [member] * _is_alive(member)
+                # A daemon such as ssh-agent is hidden too, but it has left the terminal.
+                hidden += [member] * bool(programs.is_alive(member) and procfs.controlling_terminal(member.pid))
                 continue
             found += [
                 self._weigh(member, thread, threads, modes, device, members)
                 for thread in threads
                 if any(procfs.is_terminal(member.pid, descriptor, device) for descriptor in thread.descriptors)
+                and not _is_stopped(member)  # still inside its `read`, but it gets nothing until it is woken
             ]
-        order = ["needs", "idles", "unknown", "accepts", "glances"]
-        best = min(found, key=lambda signals: order.index(signals.interest), default=None)
+        best = min(found, key=lambda signals: get_args(Interest).index(signals.interest), default=None)
+        if blocked and not any(each.wake_ups is not None for each in found) and has_blocked_reader(slave):
+            if hidden or not self._has_reader(members, device):
+                return Signals("needs", modes, programs.likely_asker(hidden))  # setuid, or not ours at all: pinentry
+            return Signals("none", modes)  # it went to sleep while we looked; the next look weighs it
         if best and best.relay:
             return self._behind_relay(device, members) or best
-        if blocked and not (best and best.wake_ups is not None):
-            return Signals("needs", modes, _only_leaf(hidden))  # setuid, or not even one of ours: pinentry
         if hidden and not (best and best.interest in ("needs", "idles")):
-            return _unseen(modes, members)
+            return self._behind_relay(device, members) or self._unseen(modes, members)
         return best or Signals("none", modes)
+
+    def _has_reader(self, members: list[psutil.Process], device: int) -> bool:
+        return any(
+            thread.doing == "reading" and procfs.is_terminal(member.pid, thread.descriptors[0], device)
+            for member in members
+            for thread in programs.known(lambda: procfs.threads(member.pid), [])  # noqa: B023
+        )
 
     def _weigh(
         self,
         member: psutil.Process,
-        thread: procfs.Thread,
-        threads: list[procfs.Thread],
+        thread: Thread,
+        threads: list[Thread],
         modes: Modes,
         device: int,
         members: list[psutil.Process],
@@ -126,56 +125,78 @@ class Probe:
         """How much one thread that watches the terminal wants its input."""
         pid, reading = member.pid, thread.doing == "reading" and not modes.timed_reads
         signals = Signals("needs", modes, member, procfs.wake_ups(pid, thread.id) if reading else None)
-        if not (reading and len(threads) == 1) and not modes.hides_a_line and _is_relay(member, device, members):
-            return replace(signals, interest="unknown", relay=True, busy=_is_busy(members))
+        if reading and (len(threads) == 1 or modes.hides_a_line):
+            return signals
+        if not modes.hides_a_line and _is_relay(member, device, members):
+            return replace(signals, interest="unknown", relay=True, busy=self._workload.is_busy(members))
         others = [each for each in thread.descriptors if not procfs.is_terminal(pid, each, device)]
         if (len(threads) > 1 or others) and self._serves(member):
-            return replace(signals, interest="glances")
+            return replace(signals, interest="accepts" if reading else "glances")
         if thread.timeout < _LONG_SECONDS or (thread.doing == "reading" and not reading):
             return replace(signals, interest="glances")
-        main_thread_works = any(each.id == pid != thread.id and each.doing != "parked" for each in threads)
-        if not others and not main_thread_works:
+        has_children = member not in programs.leaves(members)
+        if thread.id != pid and (has_children or _works_beside(pid, thread, threads)):
+            return replace(signals, interest="accepts")
+        if not others:
             return signals
         nothing_else = (
             thread.timeout == math.inf
-            and not main_thread_works
+            and not has_children
             and all(procfs.is_internal(pid, each) for each in others)
-            and all(each.doing != "running" for each in threads)
-            and member in _leaves(members)
+            and all(each.doing not in ("running", "reading") for each in threads)
         )
         return replace(signals, interest="idles" if nothing_else else "accepts")
 
     def _serves(self, member: psutil.Process) -> bool:
         if member not in self._servers and any(
-            connection.status == psutil.CONN_LISTEN for connection in member.net_connections("tcp")
+            connection.status == psutil.CONN_LISTEN
+            for connection in programs.known(lambda: member.net_connections("tcp"), [])
         ):
             self._servers.add(member)
         return member in self._servers
 
     def _behind_relay(self, device: int, members: list[psutil.Process]) -> Signals | None:
         """A local relay's second terminal can be probed like the first, if we may open it."""
-        for member in members:
-            inner = procfs.controlling_terminal(member.pid)
-            if inner and inner != device:
-                behind = [each for each in members if procfs.controlling_terminal(each.pid) != device]
-                with suppress(OSError):
-                    path = f"/proc/{member.pid}/root/dev/pts/{os.minor(inner)}"
-                    slave = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
-                    try:
-                        unread = _has_unread_input(slave)
-                        return Signals("none", modes_of(slave)) if unread else self._ask_kernel(slave, behind)
-                    finally:
-                        os.close(slave)
+        terminals = {member: procfs.controlling_terminal(member.pid) for member in members}
+        behind = [member for member, terminal in terminals.items() if terminal not in (0, device)]
+        if not behind:
+            return None
+        with suppress(OSError, termios.error):
+            path = f"/proc/{behind[0].pid}/root/dev/pts/{os.minor(terminals[behind[0]])}"
+            slave = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+            try:
+                if os.fstat(slave).st_rdev != terminals[behind[0]]:
+                    return None
+                unread = _has_unread_input(slave)
+                return Signals("none", modes_of(slave)) if unread else self._ask_kernel(slave, behind)
+            finally:
+                os.close(slave)
         return None
 
     def _wake_background_reader(self, master: int, members: list[psutil.Process]) -> None:
         """A reader outside the foreground group, as under `timeout`, is stopped until it is given the terminal."""
-        for member in members:
-            if member.status() == psutil.STATUS_STOPPED and os.getsid(member.pid) == self._process.pid:
-                group = os.getpgid(member.pid)
-                if group != os.tcgetpgrp(master) and procfs.stopped_by_terminal(member.pid):
+        for member in filter(_is_stopped, members):
+            with suppress(OSError):
+                group, in_session = os.getpgid(member.pid), os.getsid(member.pid) == self._process.pid
+                if in_session and group != os.tcgetpgrp(master) and procfs.stopped_by_terminal(member.pid):
                     self._process.bring_to_foreground(group)
                     return
+
+
+def _works_beside(pid: int, reader: Thread, threads: list[Thread]) -> bool:
+    """The reader is a helper that listens for a key, as in Gradle, while the program's work goes on."""
+    # A JVM's main thread is not the first, but unlike the others it keeps the program's name.
+    name = procfs.thread_name(pid, pid)
+    reader_is_named = procfs.thread_name(pid, reader.id) != name
+    for thread in threads:
+        if thread is reader or thread.doing == "parked":
+            continue
+        if thread.doing == "napping":  # every runtime has housekeeping threads that do
+            if thread.id == pid or (reader_is_named and procfs.thread_name(pid, thread.id) == name):
+                return True
+        elif thread.doing != "polling" or thread.timeout < math.inf or not all(procfs.is_internal(pid, each) for each in thread.descriptors):
+            return True
+    return False
 
 
 def _has_unread_input(slave: int) -> bool:
@@ -184,47 +205,12 @@ def _has_unread_input(slave: int) -> bool:
     return any(events & select.POLLIN for _, events in poller.poll(0))
 
 
-def _unseen(modes: Modes, members: list[psutil.Process]) -> Signals:
-    relay = any(member.name() in _RELAYS for member in members)
-    return Signals("unknown", modes, _only_leaf(members), relay=relay, busy=_is_busy(members))
+def _is_stopped(member: psutil.Process) -> bool:
+    return programs.known(member.status, "") == psutil.STATUS_STOPPED
 
 
 def _is_relay(member: psutil.Process, device: int, members: list[psutil.Process]) -> bool:
-    return member.name() in _RELAYS or any(
-        each.ppid() == member.pid and procfs.controlling_terminal(each.pid) not in (0, device) for each in members
+    return programs.is_relay(member) or any(
+        procfs.controlling_terminal(each.pid) not in (0, device) and programs.known(each.ppid, 0) == member.pid
+        for each in members
     )
-
-
-def _is_alive(member: psutil.Process) -> bool:
-    try:
-        return member.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False
-
-
-def _leaves(members: list[psutil.Process]) -> list[psutil.Process]:
-    alive = [member for member in members if _is_alive(member)]
-    parents = {member.ppid() for member in alive}
-    return [member for member in alive if member.pid not in parents]
-
-
-def _only_leaf(members: list[psutil.Process]) -> psutil.Process | None:
-    leaves = _leaves(members)
-    return leaves[0] if len(leaves) == 1 else None
-
-
-def _is_busy(members: list[psutil.Process]) -> bool:
-    leaves = _leaves(members)
-    return all(leaf.name() == "sleep" or leaf.status() == psutil.STATUS_RUNNING for leaf in leaves)
-
-
-def describe(asker: psutil.Process) -> str | None:
-    """The program by the file that the kernel runs, which a script cannot choose as it can its name."""
-    try:
-        if sys.platform != "linux":
-            return asker.exe()
-        with suppress(OSError):  # psutil would fall back on the name that the process gives itself
-            return os.readlink(f"/proc/{asker.pid}/exe")
-        return f"{asker.name()} ({'running as root' if asker.uids().effective == 0 else 'its own claim'})"
-    except psutil.Error:
-        return None

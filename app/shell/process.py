@@ -19,12 +19,14 @@ import pexpect
 
 from ttyl.errors import TtylError
 from ttyl.events import Stream
+from ttyl.shell.logs import mark_in_use
 from ttyl.shell.pump import Pump
 from ttyl.shell.tree import Tree
 
 _KEEPER = [sys.executable, "-IS", str(Path(__file__).with_name("keeper.py"))]
 _PR_SET_CHILD_SUBREAPER = 36
 _PIPE_BYTES = 1 << 20
+_IUTF8 = 0x4000  # on Linux and macOS alike; termios names it from Python 3.13
 
 
 @cache
@@ -105,15 +107,19 @@ class Process:
                 writers.append(writer)
                 with suppress(OSError, AttributeError):  # fewer wake-ups in a flood, where the kernel allows it
                     fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-            self._spawn([*_KEEPER, str(keeper_end.fileno())], [keeper_end.fileno(), *writers], size)
+            import_path = [entry for entry in sys.path if os.path.isabs(entry)]
+            job = marshal.dumps((argv, dict(env), str(cwd), writers, import_path))
+            self._spawn([*_KEEPER, str(keeper_end.fileno()), str(len(job))], [keeper_end.fileno(), *writers], size)
+        except OSError:
+            self._link.close()
+            raise
         finally:
             keeper_end.close()
             for writer in writers:
                 os.close(writer)
         for descriptor in self.outputs:
             os.set_blocking(descriptor, False)
-        import_path = [entry for entry in sys.path if os.path.isabs(entry)]
-        self._link.sendall(marshal.dumps((argv, dict(env), str(cwd), writers, import_path)))
+        self._link.sendall(job)
 
     def _spawn(self, keeper: list[str], pass_fds: list[int], size: tuple[int, int]) -> None:
         self._child: _PtyChild | subprocess.Popen[bytes]
@@ -129,6 +135,9 @@ class Process:
             os.set_inheritable(self.master, False)
             self.outputs[self.master] = "stdout" if self.pty else "stderr"
             self.slave = os.open(_slave_name(self.master), os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+            settings = termios.tcgetattr(self.slave)
+            settings[0] |= _IUTF8  # so that a backspace erases a whole character
+            termios.tcsetattr(self.slave, termios.TCSANOW, settings)
         assert self._child.pid
         self.pid: int = self._child.pid
 
@@ -178,6 +187,7 @@ class Process:
         self.empty.set()  # as far as ttyl is concerned
         drain = ["/bin/sh", "-c", f"ulimit -c 0; ulimit -f {log_bytes // 512}; cat; exec cat >/dev/null"]
         with open(log or os.devnull, "ab") as file:
+            mark_in_use(file.fileno())
             for descriptor in self.outputs:
                 os.set_blocking(descriptor, True)
                 subprocess.Popen(

@@ -24,7 +24,7 @@ _MOST_DESCRIPTORS = 1024
 
 class Thread(NamedTuple):
     id: int
-    doing: Literal["reading", "polling", "parked", "running", "other"]
+    doing: Literal["reading", "polling", "parked", "napping", "running", "other"]
     descriptors: tuple[int, ...] = ()  # those that it would read from
     timeout: float = math.inf
 
@@ -50,8 +50,8 @@ def _thread(pid: int, thread: int, fields: list[bytes], calls: dict[int, str]) -
     match call, arguments:
         case "read", [descriptor, *_]:
             return Thread(thread, "reading", (descriptor,))
-        case "futex", [_, _, _, 0, *_]:
-            return Thread(thread, "parked")
+        case "futex", [_, _, _, limit, *_]:
+            return Thread(thread, "napping" if limit else "parked")
         case "select", [size, readers, _, _, limit, _]:
             size = min(size & 0xFFFFFFFF, _MOST_DESCRIPTORS)
             bits = int.from_bytes(_memory(pid, readers, (size + 7) // 8), "little") if readers else 0
@@ -73,7 +73,7 @@ def _through_epoll(pid: int, descriptors: list[int]) -> Iterator[int]:
             yield descriptor
             continue
         rows = (line.split() for line in _read(f"/proc/{pid}/fdinfo/{descriptor}").splitlines())
-        yield from (int(row[1]) for row in rows if row[0] == b"tfd:" and int(row[3], 16) & select.POLLIN)
+        yield from (int(row[1]) for row in rows if row[:1] == [b"tfd:"] and int(row[3], 16) & select.POLLIN)
 
 
 def _milliseconds(argument: int) -> float:
@@ -125,6 +125,13 @@ def controlling_terminal(pid: int) -> int:
         return int(_read(f"/proc/{pid}/stat").rpartition(b")")[2].split()[4])
     except (OSError, IndexError):
         return 0
+
+
+def thread_name(pid: int, thread: int) -> bytes:
+    try:
+        return _read(f"/proc/{pid}/task/{thread}/comm")
+    except OSError:
+        return b""
 
 
 def wake_ups(pid: int, thread: int) -> int | None:

@@ -8,6 +8,7 @@ from ttyl.events import Stream
 
 _READ_BYTES = 1 << 18
 _BATCH_SECONDS = 0.004
+_PROMPT_BYTES = 1024
 
 
 class Pump:
@@ -61,12 +62,24 @@ class Pump:
         return len(data)
 
     def _on_readable(self, source: int) -> None:
-        if not self._read(source):
+        size = self._read(source)
+        if not size:
             return
+        if size < _PROMPT_BYTES:
+            self._put_prompt_last(source)
         if not self._timer:
             self._tick()
         elif len(self._batch[-1][1]) >= _READ_BYTES or len(self._batch) > 16:
             self._flush()
+
+    def _put_prompt_last(self, source: int) -> None:
+        """Pipes do not say in which order they were written. Lines and then a prompt may have had others between."""
+        data = self._batch[-1][1]
+        if 0 < (cut := data.rfind(b"\n") + 1) < len(data):
+            others = [other for other in sorted(self._open - {source}) if self._read(other)]
+            if others and self._batch[-1][1].endswith(b"\n"):
+                self._batch.append((source, data[cut:]))
+                del data[cut:]
 
     def _tick(self) -> None:
         self._timer = self._loop.call_later(_BATCH_SECONDS, self._tick) if self._batch else None

@@ -1,6 +1,8 @@
 """The life of a command's asks: opened when it waits, withdrawn when it moves on, answered, declined or expired."""
 
 import asyncio
+import re
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,12 +10,13 @@ from typing import Literal
 
 from ttyl.approvals import Broker, PromptAsk, Reply
 from ttyl.shell import shapes
-from ttyl.shell.probe import describe
+from ttyl.shell.programs import describe, may_ask_for_sudo
 from ttyl.shell.terminal import Terminal
 from ttyl.shell.waits import Wait, WaitDetector
 
 Unanswered = Literal["declined", "expired", "nobody", "delegated"]
-_LONGEST_LINE = 4095  # the kernel silently drops the rest of a longer line
+_LONGEST_LINE = 4095 if sys.platform == "linux" else 1023  # the kernel silently drops the rest of a longer line
+_CLAIMS_SUDO = re.compile(r"\bsudo\b", re.IGNORECASE)
 
 
 class Questions:
@@ -70,10 +73,11 @@ class Questions:
         blank = self._blank_ask()
         program = describe(wait.asker) if wait.asker else None
         warning, self._complaint = self._complaint, None
-        name = (program or "").removesuffix(" (running as root)").rpartition("/")[2]
-        genuine = name in ("sudo", "ssh") and not (program or "").startswith(("/tmp/", "/home/", "/Users/"))
-        if wait.certain and program and "[sudo" in wait.prompt and not genuine:
-            warning = f"This looks like sudo's question, but it comes from {program}."
+        if wait.kind == "secret" and _CLAIMS_SUDO.search(wait.prompt):
+            if not wait.asker:
+                warning = "This looks like sudo's question, but ttyl cannot tell which program asks."
+            elif not may_ask_for_sudo(wait.asker):
+                warning = f"This looks like sudo's question, but it comes from {program}."
         return replace(
             blank,
             prompt=wait.prompt,
@@ -82,9 +86,13 @@ class Questions:
             program=program,
             yes_no=shapes.yes_no(wait.prompt) if wait.kind == "line" else None,
             warning=warning,
-            can_delegate=blank.can_delegate and wait.kind != "secret",
+            can_delegate=blank.can_delegate and not self._is_secret(wait),
             terminal=self._terminal,
         )
+
+    def _is_secret(self, wait: Wait) -> bool:
+        """A full-screen program's password box takes keys, and those are a secret too."""
+        return wait.kind == "secret" or (wait.kind == "keys" and self._terminal.view().shows_secret_field)
 
     def _give_up(self, why: Unanswered) -> Unanswered | None:
         self._set_aside = self.asked
@@ -97,16 +105,18 @@ class Questions:
             return "declined"
         if reply and reply.action in ("ignore", "delegate"):
             self._set_aside = asked
-            return "delegated" if reply.action == "delegate" and asked.kind != "secret" else None
+            return "delegated" if reply.action == "delegate" and not self._is_secret(asked) else None
+        self._terminal.catch_up()
         # A program that polls in a loop is now and then seen between two polls, so look more than once.
         if not any((found := self._detector.look()) and found.continues(asked) for _ in range(5)):
             return None
         if not reply:
             return self._give_up("nobody")
         keys = "\x04" if reply.action == "eof" else reply.text if asked.kind == "keys" else reply.text + "\r"
-        if self._terminal.modes().by_line and len(reply.text.encode(errors="replace")) > _LONGEST_LINE:
+        lines = keys.encode(errors="replace").splitlines()
+        if self._terminal.modes().by_line and any(len(line) > _LONGEST_LINE for line in lines):
             self._complaint = f"That answer was not sent: a terminal takes at most {_LONGEST_LINE} bytes a line."
             return None
-        self._terminal.answer(keys, secret=reply.action == "answer" and (reply.secret or asked.kind == "secret"))
+        self._terminal.answer(keys, secret=reply.action == "answer" and (reply.secret or self._is_secret(asked)))
         self._detector.forget()
         return None

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import os
 import shutil
 from collections.abc import Collection
 from contextlib import ExitStack
@@ -12,7 +13,7 @@ from ttyl.errors import TtylError
 from ttyl.shell.command import Command, Origin, Surroundings
 from ttyl.shell.environment import environment
 from ttyl.shell.jobs import Jobs
-from ttyl.shell.logs import prune_logs
+from ttyl.shell.logs import log_dir, prune_logs
 from ttyl.shell.safety.syntax import is_prompt_prone
 from ttyl.shell.summary import CommandResult, Summary
 
@@ -37,7 +38,11 @@ def check_batch(commands: list[str], *, detach: bool) -> None:
     for command in commands:
         if "\0" in command:
             raise TtylError("A command cannot hold a NUL character.")
-        if len(command.encode(errors="replace")) > LONGEST_COMMAND:
+        try:
+            size = len(os.fsencode(command))
+        except UnicodeEncodeError as error:
+            raise TtylError(f"A command cannot hold {command[error.start]!a}, which is no character.") from None
+        if size > LONGEST_COMMAND:
             raise TtylError("A command can be at most 128 KiB long. Put it in a script file.")
 
 
@@ -46,7 +51,7 @@ class Runner:
         self.workspace, self.around = workspace, around
         self.jobs = Jobs()
         self._commands: dict[Command, asyncio.Task[None]] = {}  # all that still have a process, and their clean-up
-        self._started = 0
+        self._logged_since_pruning = math.inf
 
     @property
     def running(self) -> list[Command]:
@@ -54,8 +59,8 @@ class Runner:
         return [command for command in self._commands if not command.finished.done()]
 
     def folder(self, cwd: str | None) -> Path:
-        folder = self.workspace / Path(cwd or ".").expanduser()
-        if not folder.is_dir():
+        folder = self.workspace / os.path.expanduser(cwd or ".")
+        if not os.path.isdir(folder):
             raise TtylError(f"The working directory {folder} does not exist.")
         return folder
 
@@ -91,9 +96,6 @@ class Runner:
 
     def _start(self, result: CommandResult, options: RunOptions, origin: Origin) -> Command:
         settings = self.around.config.exec
-        if self._started % 100 == 0:
-            asyncio.get_running_loop().run_in_executor(None, prune_logs, settings.all_logs_bytes)
-        self._started += 1
         argv = ["bash" if shutil.which("bash") else "/bin/sh", "-c", "--", result.command]
         env = environment(options.cwd, settings.pass_env, by_user=options.by_user, interactive=options.interactive)
         pty = options.interactive or options.by_user or is_prompt_prone(result.command)
@@ -114,9 +116,18 @@ class Runner:
                 await asyncio.wait([command.finished])
                 await command.process.empty.wait()
                 await command.stop()
+            await self._prune_after(command)
             del self._commands[command]
 
         self._commands[command] = asyncio.create_task(clean_up())
+
+    async def _prune_after(self, command: Command) -> None:
+        """After the first command, and then whenever a tenth of the allowance, or a hundred logs, have come since."""
+        allowance = self.around.config.exec.all_logs_bytes
+        self._logged_since_pruning += max(command.capture.log.size, allowance / 1000)
+        if self._logged_since_pruning >= allowance / 10:
+            self._logged_since_pruning = 0
+            await asyncio.to_thread(prune_logs, log_dir(), allowance)
 
     async def close(self) -> None:
         for job in self.jobs.local():

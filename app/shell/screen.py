@@ -13,7 +13,7 @@ from rich.cells import set_cell_size
 from ttyl.approvals import ScreenImage
 from ttyl.text import plain
 
-_APPLICATION_KEYS, _CURSOR_VISIBLE, _BRACKETED_PASTE = 1, 25, 2004
+_APPLICATION_KEYS, _CURSOR_VISIBLE = 1, 25
 _UNDERLINE_STYLE = re.compile(r"\x1b\[4:[1-5]m")  # curly and dotted; Rich knows only the plain one
 
 
@@ -40,10 +40,6 @@ class Screen:
 
     def resize(self, columns: int, rows: int) -> None:
         lib.ghostty_terminal_resize(self._terminal, columns, rows, 8, 16)
-
-    @property
-    def brackets_pastes(self) -> bool:
-        return self._mode(_BRACKETED_PASTE)
 
     def text(self) -> str:
         return "\n".join(self._rows(lib.GHOSTTY_FORMATTER_FORMAT_PLAIN)).strip("\n")

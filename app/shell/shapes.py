@@ -1,4 +1,4 @@
-"""What a question looks like."""
+"""What a question looks like. Only the end of a line is read, so the cost does not grow with its length."""
 
 import re
 from typing import Literal
@@ -7,53 +7,86 @@ Shape = Literal["unmistakable", "question", "repl", "open"]
 LONGEST_PROMPT = 300
 
 _SECRET = re.compile(
-    r"pass ?(word|phrase|code)|passwd|\bpass\b|\bpin\b|\b[th]?otp\b|\b[2m]fa\b|\bpwd\b"
-    r"|(verification|security|authenticat\w+|one[- ]time|recovery|backup|\d[- ]digit) code"
-    r"|(token|secret|(api|access|private|license|encryption|unseal)[ _-]?key)\b(?![ _-]?(name|id|file|path|type|size))"
-    r"|passwor[dt]|kennwort|mot de passe|phrase (secrète|de passe)|contraseña|contrasenya"
-    r"|\bsenha\b|palavra[- ](passe|chave)"
+    r"(?:pass[ -]?(?:word|phrase|code)|passwd|\bpass\b|\bpin\b|\b[th]?otp\b|\b[2m]fa\b|\bpwd\b|\bcv[vc]\b"
+    r"|(?:verification|security|auth\w*|one[- ]time|two[- ]factor|recovery|backup|\d[- ]digit) code"
+    r"|(?:seed|recovery) phrase|mnemonic|token|secret|(?:api|access|private|license|encryption|unseal)[ _-]?key)"
+    r"(?![a-z]|[ _-]?(?:name|id|file|path|type|size|length|lifetime|expiry|url|hint|store)\b)"
+    r"|passwort|kennwort|mot de passe|phrase (?:secrète|de passe)|contraseña|contrasenya|frase de paso"
+    r"|\bsenha\b|palavra[- ](?:passe|chave)"
     r"|parola|wachtwoord|lösenord|adgangskode|passord|salasana|hasło|\bheslo|jelszó|şifre|lozinka|geslo|kata sandi"
-    r"|mật khẩu|парол|лозинка|κωδικός|συνθηματικό|סיסמ|ססמ|كلمة (ال)?(مرور|سر)|رمز عبور|گذرواژه|पासवर्ड|รหัสผ่าน"
+    r"|mật khẩu|парол|лозинка|κωδικός|συνθηματικό|סיסמ|ססמ|كلمة (?:ال)?(?:مرور|سر)|رمز عبور|گذرواژه|पासवर्ड|รหัสผ่าน"
     r"|密码|密碼|口令|パスワード|パスフレーズ|暗証番号|암호|비밀번호",
     re.IGNORECASE,
 )
+# In "Username for 'https://token.example'" or "Save to (/home/pin/key)", the word is not what is asked for.
+_ADDRESS = re.compile(r"(?<![^\s'\"(\[])(?:\w+://|~?/|\./)\S*")
+_ABOUT_A_FILE = re.compile(r"^\W*(?:\w+: )?(?:remove|overwrite|replace|delete|descend)\b", re.IGNORECASE)
 _YES_NO = re.compile(
-    r"[\[(]\s*(y|yes|j|ja|o|oui|s|sí|si|sim|д|да)\s*(?:/|\||,| or )\s*(n|no|nein|non|não|н|нет)\b", re.I
+    r"[\[(]\s*(y|yes|j|ja|o|oui|s|sí|si|sim|д|да)\]?\s*(?:/|\||,| or )\s*\[?(n|no|nein|non|não|н|нет)\b", re.I
 )
-_CHOICE = re.compile(r"[\[(]\w{1,12}(?:[/,|] ?[\w?\[\]]{1,16})+[\])]|\[\w\]\w+, \[\w\]\w+")
-_ANY_KEY = re.compile(r"\b(press|hit|type|strike)\b.{0,20}\b(key|enter|return|space)\b|^--more--|^\(end\)", re.I)
-_OPTIONAL_KEY = re.compile(r"\bto (quit|stop|exit|cancel|abort|show|restart|re-?run|reload)\b|\bfor help\b", re.I)
-_QUESTION_END = re.compile(r"[:?：？](\s*[\[(][^\[\]()]*[\])])?\s*$|^\? \S")
-_REPL_END = re.compile(r"(?:[>›»❯$#]|[^\d\s]%|^\(\w+\)|^\.\.\.) ?$")
-_PROGRESS = re.compile(r"\d ?%|\[\d+/\d+\]|\(\d+/\d+\)|\d/s\b|[⠀-⣿█▉▊▋▌▍▎▏━]|[=#]{4}|\w ?(\.\.\.|…)[. ]*$")
-_MENU_HINT = re.compile(r"arrow.keys|[↑↓]|<space>|space to (select|toggle)", re.IGNORECASE)
-_MENU_MARK = re.compile(r"^[\s│|]*(?:[❯›>●◉◯○▸▶►→»?◆]|\([ *•]\)|\[[ x]\])\s+\S|\?\s*$", re.MULTILINE)
-_WATCHER = re.compile(r"watch (mode|usage)|(waiting|watching) for (file )?changes", re.IGNORECASE)
+_DEFAULT = r"(?:\s*[\[(][^\[\]()]*[\])])?"
+_CHOICE = re.compile(rf"(?:[\[(]\w{{1,12}}(?:[/,|] ?[\w?\[\]]{{1,16}})+[\])]{_DEFAULT} |\[\w\]\w+, \[\w\]\w+.*)$")
+_ANY_KEY = re.compile(
+    r"\b(?:press|hit|strike)\b.{0,20}\b(?:key|enter|return|space)\b|\btype any key|^--more--|\(end\)\s*$", re.I
+)
+_OPTIONAL_KEY = re.compile(
+    r"\b(?:press|hit|ctrl)\b.{0,30}\b(?:to (?:quit|stop|exit|cancel|abort|skip|show|restart|re-?run|reload)|for help)",
+    re.IGNORECASE,
+)
+_GO_ON = re.compile(r"\bto (?:continue|proceed|confirm|accept|install)\b", re.IGNORECASE)
+_QUESTION_END = re.compile(rf"[:?：？؟]{_DEFAULT}\s*$|^\? \S")
+_REQUEST = re.compile(r"\W*(?:please )?(?:enter|type|choose|select|pick)\b", re.IGNORECASE)
+_REPL_END = re.compile(r"(?:[>›»❯$#]|[^\d\s]%|^\(\w+\)|^ *\.\.\.) ?$")
+_PLAIN_REPL = re.compile(r"(?:[\w)\]]=?>|>>>|[›»❯]|^>|^\(\w+\)|=#) $")
+_PROGRESS = re.compile(r"\d ?%|\[\d+/\d+\]|\(\d+/\d+\)|\d/s\b|[⠀-⣿█▉▊▋▌▍▎▏━]|[=#]{4}|\w ?(?:\.\.\.|…)[. ]*$")
+_MENU_HINT = re.compile(r"arrow.keys|[↑↓]|<space>|space to (?:select|toggle)", re.IGNORECASE)
+_OPTION = re.compile(r"[\s│|]*(?:[❯›>●◉◯○◻◼▸▶►→»]|\([ *•]\)|\[[ x]\])\s*\S")
+_HEADING = re.compile(r"\s*(?:[?◆]|\[\?\])\s+\S|.*\?\s*$")
+_WATCHER = re.compile(r"watch (?:mode|usage)|(?:waiting|watching) for (?:file )?changes", re.IGNORECASE)
+_MENU_LINES = 25
 
 
 def shape_of(line: str) -> Shape | None:
     """How much the unfinished line at the cursor looks like a prompt."""
-    if not line.strip() or len(line) > LONGEST_PROMPT:
+    if len(line) > LONGEST_PROMPT or not line.strip():
         return None
-    if yes_no(line) or (asks_for_key(line) and not _OPTIONAL_KEY.search(line)):
+    optional = _OPTIONAL_KEY.search(line) and not _GO_ON.search(line)
+    if yes_no(line) or (asks_for_key(line) and not optional):
         return "unmistakable"
-    if _QUESTION_END.search(line):
+    progress = _PROGRESS.search(line)
+    if _QUESTION_END.search(line) and not (progress and line.rstrip().endswith(("]", ")"))):
         return "unmistakable" if asks_for_secret(line) else "question"
-    if _PROGRESS.search(line) or _OPTIONAL_KEY.search(line):
+    if progress or optional:
         return None
-    if _CHOICE.search(line):
+    if _CHOICE.search(line) or _PLAIN_REPL.search(line) or (_REQUEST.match(line) and line.endswith(" ")):
         return "question"
-    return "repl" if _REPL_END.search(line) else "open"
+    return "repl" if is_repl(line) else "open"
+
+
+def is_repl(line: str) -> bool:
+    return bool(_REPL_END.search(line[-LONGEST_PROMPT:]))
+
+
+def is_question(line: str) -> bool:
+    """A whole line that asks, unlike a heading such as "Changed files:"."""
+    line = line[-LONGEST_PROMPT:]
+    return shape_of(line) == "unmistakable" or line.endswith(("?", "？")) or bool(_REQUEST.match(line))
+
+
+def offers_choice(line: str) -> bool:
+    return bool(yes_no(line) or _CHOICE.search(line[-LONGEST_PROMPT:].rstrip(":? ") + " "))
 
 
 def yes_no(line: str) -> tuple[str, str] | None:
     """What to type for yes and for no."""
-    match = _YES_NO.search(line)
+    match = _YES_NO.search(line[-LONGEST_PROMPT:])
     return (match[1].lower(), match[2].lower()) if match else None
 
 
 def asks_for_secret(line: str) -> bool:
-    return bool(_SECRET.search(line[-LONGEST_PROMPT:])) and not yes_no(line) and not asks_for_key(line)
+    line = line[-LONGEST_PROMPT:]
+    names_one = _SECRET.search(_ADDRESS.sub("", line))
+    return bool(names_one) and not (offers_choice(line) or asks_for_key(line) or _ABOUT_A_FILE.match(line))
 
 
 def is_secret_prompt(line: str) -> bool:
@@ -62,11 +95,24 @@ def is_secret_prompt(line: str) -> bool:
 
 
 def asks_for_key(line: str) -> bool:
+    line = line[-LONGEST_PROMPT:]
     return bool(_ANY_KEY.search(line)) and not _QUESTION_END.search(line)
 
 
-def is_menu(text: str, *, cursor_hidden: bool) -> bool:
-    last_lines = "\n".join(line[:LONGEST_PROMPT] for line in text.rstrip().split("\n")[-15:])
-    if _WATCHER.search(last_lines):
-        return False
-    return bool(_MENU_MARK.search(last_lines) and (cursor_hidden or _MENU_HINT.search(last_lines)))
+def form_of(text: str, *, cursor_hidden: bool) -> list[str]:
+    """The lines of the menu or input field with which `text` ends, from its heading on. Empty if there is none."""
+    lines = [line[:LONGEST_PROMPT] for line in text.rstrip().rsplit("\n", _MENU_LINES)[-_MENU_LINES:]]
+    heading = max((number for number, line in enumerate(lines) if _HEADING.match(line)), default=None)
+    if heading is None:
+        first_option = next((number for number, line in enumerate(lines) if _OPTION.match(line)), None)
+        if first_option is None:
+            return []
+        heading = max(0, first_option - 2)
+    form = lines[heading:]
+    if any(map(_WATCHER.search, lines)) or not (cursor_hidden or any(map(_MENU_HINT.search, form))):
+        return []
+    return form
+
+
+def has_options(form: list[str]) -> bool:
+    return any(map(_OPTION.match, form[1:])) or any(map(_MENU_HINT.search, form))

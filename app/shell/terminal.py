@@ -4,14 +4,13 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ttyl.approvals import ScreenImage
-from ttyl.shell import shapes
-from ttyl.shell.probe import Modes, modes_of
+from ttyl.shell.modes import Modes, modes_of
 from ttyl.shell.process import Process
 from ttyl.shell.secrets import Vault
+from ttyl.shell.view import View
 from ttyl.text import plain
 
 if TYPE_CHECKING:
@@ -22,26 +21,17 @@ _VIEW_BYTES = 1 << 13
 _MODE_CHANGE = re.compile(rb"\x1b\[\?([0-9;]{1,40})([hl])")
 _QUERY = re.compile(rb"\x1b(?:\[(?:\??\d+n|[>=]?0?c|>0?q|\?u|\??\d+\$p|1[468]t)|\](?:1[012]|4;\d+);\?|P[+$]q)")
 _MOVES_BETWEEN_ROWS = re.compile(rb"\x1b(?:\[[0-9;]*[ABEFHdfu]|[8M])")
-_ALTERNATE_SCREEN, _KEYPAD, _CURSOR = {b"47", b"1047", b"1049"}, b"1", b"25"
-
-
-@dataclass(frozen=True)
-class View:
-    text: str  # what has been printed since the last answer, or the screen if the program draws one
-    cursor_line: str
-    full_screen: bool = False
-    cursor_hidden: bool = False
-
-    @property
-    def last_line(self) -> str:
-        return self.text.rstrip().rpartition("\n")[2].strip()
+_ALTERNATE_SCREEN, _KEYPAD, _CURSOR, _BRACKETED_PASTE = {b"47", b"1047", b"1049"}, b"1", b"25", b"2004"
+_KEY = re.compile(r"\x1b(?:\[[0-?]*[@-~]|O.)|.", re.DOTALL)
+_RECENT_CHARACTERS = 2000
 
 
 class Terminal:
     """The emulator starts only when something needs it; most commands never do."""
 
-    def __init__(self, process: Process, vault: Vault, size: tuple[int, int], held: Callable[[], bytes]) -> None:
-        self._process, self._vault, self._size, self._held = process, vault, size, held
+    def __init__(self, process: Process, vault: Vault, size: tuple[int, int], catch_up: Callable[[], object]) -> None:
+        """`catch_up` feeds whatever the program has written and ttyl has not read yet."""
+        self._process, self._vault, self._size, self.catch_up = process, vault, size, catch_up
         self._recent = b""
         self._bytes_since_answer = 0
         self._private_modes = {_CURSOR}
@@ -49,25 +39,29 @@ class Terminal:
         self._observers: list[Callable[[], None]] = []
         self._last_activity = time.monotonic()
         self._secret_line: list[str] | None = None
-        self._secret_modes = Modes()
+        self._asked_as = (Modes(), "")
+        self._typed = self._last_answer = ""
+        self.secret_is_asked = False  # the detector may see a mode that we cannot: that of a relay's terminal
         self.last_typed = 0.0
         self.masked = False
 
     def feed(self, data: bytes, *, through_terminal: bool) -> None:
         self._last_activity = time.monotonic()
-        if not through_terminal:  # do what the terminal would have done, to as much of a flood as can be seen
-            data = data[-2 * _VIEW_BYTES :].replace(b"\n", b"\r\n")
-        with_context = self._recent[-48:] + data  # a sequence may be split between two reads
-        self._recent = (self._recent + data[-_REPLAY_BYTES:])[-_REPLAY_BYTES:]
-        self._bytes_since_answer += len(data)
-        has_sequences = b"\x1b" in with_context
+        before = self._recent[-48:]  # a sequence may be split between two reads
+        has_sequences = b"\x1b" in data or b"\x1b" in before
         if has_sequences:
-            for numbers, change in _MODE_CHANGE.findall(with_context):
+            for numbers, change in _MODE_CHANGE.findall(before + data):
                 update = self._private_modes.update if change == b"h" else self._private_modes.difference_update
                 update(numbers.split(b";"))
+        if not through_terminal:  # do what the terminal would have done, to as much of a flood as can be seen
+            data = data[-_REPLAY_BYTES if self._screen else -2 * _VIEW_BYTES :].replace(b"\n", b"\r\n")
+        self._recent = (self._recent + data[-_REPLAY_BYTES:])[-_REPLAY_BYTES:]
+        self._bytes_since_answer += len(data)
+        if self._typed and b"\n" in data:
+            self._typed = ""
         if self._screen:
             self._screen.feed(data)
-        elif has_sequences and _QUERY.search(with_context[-_VIEW_BYTES:]):
+        elif has_sequences and _QUERY.search(before + data[-_VIEW_BYTES:]):
             self._emulator()
         for observer in self._observers:
             observer()
@@ -98,32 +92,38 @@ class Terminal:
             cursor_hidden and _KEYPAD in self._private_modes
         )
         fresh = self._recent[len(self._recent) - min(self._bytes_since_answer, _VIEW_BYTES, len(self._recent)) :]
+        features = (full_screen, cursor_hidden, _BRACKETED_PASTE in self._private_modes)
         if raw and (full_screen or _MOVES_BETWEEN_ROWS.search(fresh)):
             screen = self._emulator()
-            return View(screen.text(), screen.text_to_cursor().rpartition("\n")[2], full_screen, cursor_hidden)
-        # A prompt may end the way a secret begins. Two characters keep its shape and give nothing away.
-        output = (fresh + self._held()[:2]).decode(errors="replace")
-        text = plain(output)
-        return View(text, "" if output.endswith("\r") else text.rpartition("\n")[2], False, cursor_hidden)
+            *above, cursor_line = screen.text_to_cursor().split("\n")
+            return View(screen.text(), cursor_line, *features, "\n".join(above[-3:]), self._typed)
+        output = fresh.decode(errors="replace")
+        text = plain(output).removeprefix(self._last_answer)  # its echo is no question
+        cursor_line = "" if output.endswith("\r") else text.rpartition("\n")[2]
+        return View(text, cursor_line, False, *features[1:], typed=self._typed)
 
     def recent_text(self) -> str:
         view = self.view()
-        return (view.text if view.full_screen else plain(self._recent[-2 * _VIEW_BYTES :].decode(errors="replace")))[
-            -2000:
-        ]
+        drawn = view.full_screen or (view.form and not self.modes().by_line)
+        text = self._emulator().text() if drawn else plain(self._recent[-2 * _VIEW_BYTES :].decode(errors="replace"))
+        return text[-_RECENT_CHARACTERS:]
 
     def answer(self, text: str, *, secret: bool = False) -> None:
         if secret:
-            self._vault.add(text.removesuffix("\r"))
-        self._bytes_since_answer = 0
+            self._keep_secret(text)
+        self._bytes_since_answer, self._typed, self.secret_is_asked = 0, "", False
+        self._last_answer = text.replace("\r", "\n") if text.endswith("\r") else ""
         self._send(text)
+
+    def _keep_secret(self, text: str) -> None:
+        self._vault.add(text, redrawn=not self.modes().by_line)
 
     def _send(self, text: str) -> None:
         self._last_activity = self.last_typed = time.monotonic()
         self._process.write(text.encode(errors="surrogateescape"))
 
     def expects_secret(self) -> bool:
-        return self.modes().hides_a_line or shapes.is_secret_prompt(self.view().cursor_line)
+        return self.secret_is_asked or self.modes().hides_a_line or self.view().shows_secret_field
 
     # What follows is the LiveTerminal that surfaces use.
 
@@ -155,41 +155,47 @@ class Terminal:
 
     def paste(self, text: str) -> None:
         text = text.replace("\r\n", "\r").replace("\n", "\r").replace("\x1b", "")
-        if self._emulator().brackets_pastes and not self.hides_typing:
+        if _BRACKETED_PASTE in self._private_modes and not self.hides_typing:
             text = f"\x1b[200~{text}\x1b[201~"
         self.type(text)
 
     def type(self, keys: str) -> None:
+        self.catch_up()
         for line in re.findall(r"[^\r\n]*[\r\n]|[^\r\n]+", keys):
             if self.hides_typing:
                 self._type_secret(line)
+            elif line.endswith(("\r", "\n")) and self.modes().by_line:
+                self.answer(line)
             else:
-                (self.answer if line.endswith(("\r", "\n")) and self.modes().by_line else self._send)(line)
+                self._typed = "" if line.endswith(("\r", "\n")) else (self._typed + line)[-_RECENT_CHARACTERS:]
+                self._send(line)
 
     def _type_secret(self, keys: str) -> None:
         """A secret is collected here and sent whole, so that no echo of its first letters gets past the redactor."""
         if self._secret_line is None:
-            self._secret_line, self._secret_modes = [], self.modes()
+            self._secret_line, self._asked_as = [], self._question()
         line = self._secret_line
-        # A full-screen program has to see each key as it is pressed.
-        collecting = self.masked or not self.view().full_screen
         self.last_typed = time.monotonic()
-        for index, key in enumerate(keys):
-            if key in "\r\n":
-                still_asked = self.masked or (self.modes() == self._secret_modes and self.expects_secret())
-                self._vault.add("".join(line))
+        for key in _KEY.findall(keys):
+            if key in ("\r", "\n") or (key == "\t" and self.view().full_screen):
+                secret, masked = "".join(line), self.masked
                 self._secret_line, self.masked = None, False
-                if collecting and still_asked:
-                    self.answer("".join(line) + "\r")
-            elif key in "\x7f\b":
+                self._keep_secret(secret)
+                if masked or (self._question() == self._asked_as and self.expects_secret()):
+                    self.answer(secret + key.replace("\n", "\r"))
+            elif key in ("\x7f", "\b"):
                 del line[-1:]
             elif key == "\x15":
                 line.clear()
+            elif len(key) > 1 and line:
+                continue  # an arrow key: there is nothing to move through, and half a secret must not be sent
             elif key < " " and key != "\t":
+                line.clear()
                 self._secret_line = None
-                self._send(keys[index:] if collecting else keys)
+                self._send(key)
                 return
             else:
                 line.append(key)
-        if not collecting:
-            self._send(keys)
+
+    def _question(self) -> tuple[Modes, str]:
+        return self.modes(), self.view().label

@@ -8,10 +8,12 @@ import psutil
 from ttyl.approvals import PromptKind
 from ttyl.shell import shapes
 from ttyl.shell.probe import Probe, Signals
-from ttyl.shell.terminal import Terminal, View
+from ttyl.shell.terminal import Terminal
+from ttyl.shell.view import View
 
 _SETTLE = 0.03  # lets a prompt that is drawn in several writes arrive whole
 _SHORT = 0.25
+_LOOKING_SHARE = 0.15  # of one processor, at most, however many processes there are to look at
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,8 @@ def find_wait(signals: Signals, view: View, window: float) -> Wait | None:
     if not weight:
         return None
     kind = _kind(signals, view)
-    prompt = view.cursor_line.strip() or view.last_line
-    return Wait(kind, prompt[-shapes.LONGEST_PROMPT :], *weight, signals.asker, signals.wake_ups)
+    prompt = view.prompt_for_keys() if kind == "keys" else view.label[-shapes.LONGEST_PROMPT :]
+    return Wait(kind, prompt, *weight, signals.asker, signals.wake_ups)
 
 
 def _weigh(signals: Signals, view: View, window: float) -> tuple[bool, float] | None:
@@ -47,28 +49,31 @@ def _weigh(signals: Signals, view: View, window: float) -> tuple[bool, float] | 
     interest, raw, short = signals.interest, not signals.modes.by_line, min(_SHORT, window)
     if interest == "needs":
         return True, 0
+    if interest == "unknown" and signals.busy:
+        return None
     if raw and view.full_screen:
-        return interest not in ("unknown", "none"), 0
-    if interest == "none" or (interest == "unknown" and signals.busy):
+        return (False, short) if interest in ("unknown", "none") else (True, 0)
+    if interest == "none":
         return None
-    shape = shapes.shape_of(view.cursor_line)
-    menu = raw and shapes.is_menu(view.text, cursor_hidden=view.cursor_hidden)
-    question_above = not view.cursor_line and shapes.shape_of(view.last_line) in ("unmistakable", "question")
+    shape, form = shapes.shape_of(view.cursor_line), raw and bool(view.form)
+    editing = raw and view.brackets_pastes and not view.cursor_hidden and not signals.modes.echo
     if interest == "idles":
-        return True, _SETTLE if shape or menu else short
+        return True, _SETTLE if shape or form else short
+    if editing and shape and interest != "unknown":
+        return True, _SETTLE
     if interest == "accepts":
-        if menu or signals.modes.hides_a_line or shape in ("unmistakable", "question", "repl"):
+        if form or signals.modes.hides_a_line or shape in ("unmistakable", "question", "repl"):
             return True, _SETTLE
-        if shape or question_above:
-            return raw and view.cursor_line.endswith(" "), short
-        return None
+        if view.cursor_line.endswith(" ") and shape:
+            return raw, short if raw else window
+        return (False, window) if not view.cursor_line and shapes.is_question(view.last_line) else None
     # The rest is guesswork: the program only glances at the terminal, or the kernel cannot tell.
-    if menu or shape == "unmistakable":
+    if form or editing or shape == "unmistakable" or (raw and view.shows_secret_field):
         return False, short
-    if signals.modes.hides_a_line and interest == "unknown":
+    if signals.modes.hides_a_line and (shape or interest == "unknown"):
         return False, short if shape else window
-    line_editor = raw and interest == "unknown" and not signals.relay
-    if shape == "question" or (shape == "repl" and (raw or interest == "glances")) or (shape and line_editor):
+    set_up_for_input = raw and not signals.relay and (interest == "unknown" or view.cursor_line.endswith(" "))
+    if shape == "question" or (shape == "repl" and (raw or interest == "glances")) or (shape and set_up_for_input):
         return False, window
     return None
 
@@ -76,23 +81,33 @@ def _weigh(signals: Signals, view: View, window: float) -> tuple[bool, float] | 
 def _kind(signals: Signals, view: View) -> PromptKind:
     modes, line = signals.modes, view.cursor_line
     if modes.hides_a_line:
-        return "keys" if shapes.asks_for_key(line) and not shapes.asks_for_secret(view.last_line) else "secret"
-    if modes.by_line:
-        # With the cursor on a fresh line, the line above counts only if it is a question and no mere mention.
-        above = shapes.shape_of(view.last_line) == "unmistakable" and shapes.asks_for_secret(view.last_line)
-        return "secret" if (shapes.asks_for_secret(line) if line.strip() else above) else "line"
-    if view.full_screen:
+        return "keys" if shapes.asks_for_key(line) and not shapes.asks_for_secret(view.text) else "secret"
+    if view.full_screen and not modes.by_line:
         return "keys"
-    if shapes.asks_for_secret(line):
+    if view.shows_secret_field or (shapes.asks_for_secret(line) and not view.typed and not view.cursor_hidden):
         return "secret"
-    shape = shapes.shape_of(line)
-    if modes.echo or not line.strip() or shapes.asks_for_key(line) or view.cursor_hidden:
-        return "keys"
-    if shapes.is_menu(view.text, cursor_hidden=False):
-        return "keys"
-    # A line editor polls, since it also handles resizes; a bare read in this mode takes one key.
-    takes_one_key = signals.interest == "needs" and signals.wake_ups is not None and shape != "repl"
-    return "keys" if takes_one_key else "line"
+    # With the cursor on a fresh line, the line above counts only if it is a question and no mere mention.
+    if not line.strip() and shapes.is_question(view.last_line) and shapes.asks_for_secret(view.last_line):
+        return "secret"
+    return "line" if modes.by_line or _edits_a_line(signals, view) else "keys"
+
+
+def _edits_a_line(signals: Signals, view: View) -> bool:
+    """With line mode off, a program either edits a line itself or takes single keys."""
+    modes, line = signals.modes, view.cursor_line
+    if modes.echo or view.cursor_hidden or shapes.has_options(view.form):
+        return False
+    if modes.style == "editor":
+        return bool(line.strip()) or view.brackets_pastes or not shapes.asks_for_key(view.last_line)
+    if shapes.asks_for_key(line) or line.strip() == ":":  # a pager's
+        return False
+    if view.brackets_pastes or shapes.is_repl(line):
+        return True
+    if modes.style == "keys" or not line.strip():
+        return False
+    if modes.style == "bare":
+        return signals.relay
+    return signals.wake_ups is None or not shapes.offers_choice(line)
 
 
 class WaitDetector:
@@ -102,17 +117,19 @@ class WaitDetector:
         self._probe, self._terminal, self._window = probe, terminal, window
         self.wait: Wait | None = None
         self._candidate: Wait | None = None
-        self._confirmed_at = self._looked_at = 0.0
+        self._confirmed_at = self._looked_at = self._cost = 0.0
 
     @property
     def interval(self) -> float:
         """How soon to look again."""
         lively = self._terminal.quiet_seconds < 0.5 or (self._candidate and not self._candidate.quiet)
-        return 0.012 if lively and not self.wait else 0.05
+        return max(0.012 if lively and not self.wait else 0.05, min(self._cost / _LOOKING_SHARE, 0.5))
 
     def look(self) -> Wait | None:
         """One look, with no steadying."""
+        began = time.thread_time()
         signals = self._probe.look()
+        self._cost += (time.thread_time() - began - self._cost) / 4
         if signals.interest == "none" and signals.modes.by_line:
             return None
         return find_wait(signals, self._terminal.view(), self._window)
@@ -122,7 +139,10 @@ class WaitDetector:
         if quiet < 0.008 and now - self._looked_at < 0.1:
             return  # in a flood, spend the time on the output
         self._looked_at = now
-        found = self.look()
+        self._steady(self.look(), now, self._terminal.quiet_seconds)
+        self._terminal.secret_is_asked = bool(self.wait and self.wait.kind == "secret")
+
+    def _steady(self, found: Wait | None, now: float, quiet: float) -> None:
         if self.wait:
             if found and found.continues(self.wait):
                 self._confirmed_at = now
