@@ -1,0 +1,1 @@
+"""What `ttyl mcp`, `ttyl acp` and `ttyl answer` share."""
