@@ -1,0 +1,107 @@
+"""The private socket over which Claude Code's hooks and MCP calls reach ttyl."""
+
+import asyncio
+import importlib
+import json
+import shutil
+import socket
+import struct
+import sys
+import tempfile
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from ttyl import paths
+from ttyl.events import ToolResult
+from ttyl.tools.base import Tool
+
+if TYPE_CHECKING:
+    from ttyl.tools.mcp_server import Context
+
+Hook = dict[str, Any]
+_LONGEST_MESSAGE = 1 << 28
+_SOL_LOCAL, _LOCAL_PEERPID = 0, 2  # macOS
+
+
+class Link:
+    """Hangs up on any process for which `is_claude` is false, even one of the same user."""
+
+    def __init__(
+        self,
+        tools: Sequence[Tool],
+        is_claude: Callable[[int], bool],
+        on_hook: Callable[[Hook], Awaitable[Hook]],
+        on_call: Callable[[str | None, str, Mapping[str, Any]], Awaitable[ToolResult]],
+    ) -> None:
+        self._tools, self._is_claude, self._on_hook, self._on_call = tools, is_claude, on_hook, on_call
+        self.path = Path(tempfile.mkdtemp(prefix="claude-", dir=paths.private(paths.runtime_dir())), "socket")
+        self.serves_tools = False
+        self._server: asyncio.Server | None = None
+        self._connections: set[asyncio.Task[None]] = set()
+
+    async def open(self) -> None:
+        self._server = await asyncio.start_unix_server(self._accept, self.path, limit=_LONGEST_MESSAGE)
+
+    async def close(self) -> None:
+        if self._server:
+            self._server.close()
+        shutil.rmtree(self.path.parent, ignore_errors=True)
+        for connection in self._connections:
+            connection.cancel()
+        await asyncio.gather(*self._connections, return_exceptions=True)
+
+    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        connection = asyncio.create_task(self._serve(reader, writer))
+        self._connections.add(connection)
+        connection.add_done_callback(self._connections.discard)
+        connection.add_done_callback(lambda _: writer.close())
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with suppress(Exception):  # whatever went wrong, hanging up without an answer blocks the action
+            if self._is_claude(_peer(writer.get_extra_info("socket"))):
+                serve = self._serve_tools if await reader.readline() == b"mcp\n" else self._serve_hook
+                await serve(reader, writer)
+
+    async def _serve_hook(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        answer = asyncio.ensure_future(self._on_hook(json.loads((await reader.readuntil(b"\0"))[:-1])))
+        hung_up = asyncio.ensure_future(reader.read())
+        try:
+            await asyncio.wait([answer, hung_up], return_when=asyncio.FIRST_COMPLETED)
+            if answer.done():
+                writer.write(json.dumps(answer.result()).encode())
+        finally:
+            answer.cancel()  # which withdraws the hook's dialog
+            hung_up.cancel()
+
+    async def _serve_tools(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        await asyncio.to_thread(importlib.import_module, "ttyl.tools.mcp_server")  # it takes most of a second
+        from mcp.server.stdio import stdio_server
+
+        from ttyl.tools.mcp_server import build_server
+
+        def run(name: str, arguments: dict[str, Any], context: "Context") -> Awaitable[ToolResult]:
+            return self._on_call(cast(Any, context.meta or {}).get("claudecode/toolUseId"), name, arguments)
+
+        server = build_server(self._tools, run)
+        async with stdio_server(cast(Any, reader), cast(Any, _TextWriter(writer))) as streams:
+            self.serves_tools = True
+            try:
+                await server.run(*streams, server.create_initialization_options())
+            finally:
+                self.serves_tools = False
+
+
+class _TextWriter:
+    def __init__(self, writer: asyncio.StreamWriter) -> None:
+        self._writer, self.flush = writer, writer.drain
+
+    async def write(self, text: str) -> None:
+        self._writer.write(text.encode())
+
+
+def _peer(connection: socket.socket) -> int:
+    if sys.platform == "linux":
+        return int(struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0])
+    return connection.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)
