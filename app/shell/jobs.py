@@ -3,6 +3,7 @@
 import asyncio
 import codecs
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
@@ -22,6 +23,7 @@ class JobStatus:
     exit_code: int | None = None
     pending_prompt: str | None = None
     output_bytes: int = 0
+    warning: str | None = None  # its host cannot be reached, so this is the last that is known
 
 
 class Job(Protocol):
@@ -29,7 +31,9 @@ class Job(Protocol):
     command: str
     host: str | None
 
-    async def status(self) -> JobStatus: ...
+    async def status(self, *, log_in: bool = False) -> JobStatus:
+        """Quick, and with no question to the user, unless it may `log_in` to the job's host."""
+
     async def read(self, offset: int, size: int) -> bytes:
         """Up to `size` bytes of its redacted output."""
 
@@ -65,13 +69,14 @@ class LocalJob:
     def log_path(self) -> Path | None:
         return self.running.capture.log.path
 
-    async def status(self) -> JobStatus:
+    async def status(self, *, log_in: bool = False) -> JobStatus:
         result, wait = self.running.result, self.running.detector.wait
         pending = result.pending_prompt
         if self.is_running and wait:
             pending = self.running.terminal.recent_text() if wait.kind == "keys" else wait.prompt
         state: Literal["running", "finished"] = "running" if self.is_running else "finished"
-        return JobStatus(self.id, self.command, None, state, result.exit_code, pending, self.running.capture.log.size)
+        size = self.running.capture.log.size
+        return JobStatus(self.id, self.command, self.host, state, result.exit_code, pending, size)
 
     async def read(self, offset: int, size: int) -> bytes:
         if not self.log_path:
@@ -104,23 +109,20 @@ class LocalJob:
 
 class Jobs:
     def __init__(self) -> None:
-        self._jobs: dict[str, Job] = {}
-        self._started = 0
+        self._local: list[LocalJob] = []
+        self.detached: Callable[[], Sequence[Job]] = list
+        """Lists the jobs on other hosts, those of earlier runs too, without connecting."""
 
     def adopt(self, running: Command) -> LocalJob:
-        self._started += 1
-        job = LocalJob(f"j{self._started}", running)
-        self.add(job)
-        return job
-
-    def add(self, job: Job) -> None:
-        self._jobs[job.id] = job
+        self._local.append(LocalJob(f"j{len(self._local) + 1}", running))
+        return self._local[-1]
 
     def all(self) -> list[Job]:
-        return list(self._jobs.values())
+        return [*self._local, *self.detached()]
 
     def local(self) -> list[LocalJob]:
-        return [job for job in self._jobs.values() if isinstance(job, LocalJob)]
+        """Those that end with this run."""
+        return list(self._local)
 
     def get(self, job_id: str) -> Job:
         jobs = {job.id: job for job in self.all()}

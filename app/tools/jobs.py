@@ -11,6 +11,7 @@ from ttyl.events import ToolResult
 from ttyl.shell.jobs import Job, LocalJob, read_text
 from ttyl.text import count
 from ttyl.tools.base import Call, Tool, Workbench, parameter, schema
+from ttyl.tools.ssh import HostPermits
 
 _JOB_ID = {"job_id": parameter("string", "From exec, ssh_exec or job_list.")}
 _OFFSET = {"offset": parameter("integer", "Read from this byte of its output: an earlier next_offset.", minimum=0)}
@@ -22,6 +23,7 @@ _STATUS_FIELDS = {
     "exit_code": {"type": ["integer", "null"]},
     "pending_prompt": {"type": ["string", "null"]},
     "output_bytes": {"type": "integer"},
+    "warning": {"type": ["string", "null"]},
 }
 
 
@@ -50,7 +52,7 @@ class _JobTool(Tool):
 
     async def report(self, job: Job, offset: int | None) -> ToolResult:
         """With no offset, the end of the output."""
-        status, size = await job.status(), self.bench.config.exec.clip_bytes
+        status, size = await job.status(log_in=True), self.bench.config.exec.clip_bytes
         output, next_offset = await read_text(
             job, max(0, status.output_bytes - size) if offset is None else offset, size
         )
@@ -120,11 +122,17 @@ class JobStop(_JobTool):
     description = "Stop a job and every process that it started."
     parameters = schema(_JOB_ID)
 
+    def __init__(self, bench: Workbench, hosts: HostPermits) -> None:
+        super().__init__(bench)
+        self._hosts = hosts
+
     async def run(self, call: Call) -> ToolResult:
         job = self.job(call)
+        if job.host:  # the job may be the user's own, from an earlier run
+            await self._hosts.permit(job.host, call)
         await job.stop()
         return await self.report(job, None)
 
 
-def job_tools(bench: Workbench) -> list[Tool]:
-    return [JobList(bench), JobRead(bench), JobWait(bench), JobType(bench), JobStop(bench)]
+def job_tools(bench: Workbench, hosts: HostPermits) -> list[Tool]:
+    return [JobList(bench), JobRead(bench), JobWait(bench), JobType(bench), JobStop(bench, hosts)]
