@@ -1,4 +1,5 @@
 """One bubblewrap sandbox for each command: the workspace is writable, the rest read-only, the network off."""
+# ruff: noqa: SIM905 (tables of names read best as plain words)
 
 import fcntl
 import os
@@ -7,13 +8,14 @@ import shutil
 import stat
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 from ttyl.errors import TtylError
-from ttyl.shell.safety import credentials, startup_files
+from ttyl.shell.safety import credentials, files, startup_files
 from ttyl.shell.safety.startup_files import is_inside
 
 SURVEY_LIMIT = 20_000  # entries of the workspace searched for credentials and nested repositories
@@ -66,6 +68,7 @@ class _Layout:
         self.home = os.path.realpath(os.path.expanduser("~"))
         self.frozen = [os.path.join(workspace, name) for name in startup_files.PROJECT_FILES]
         self.reserved = [os.path.join(workspace, ".ttyl"), *credentials.own_folders()]  # must not be created either
+        self.shown = [self.home, files.repository_root(workspace) or workspace, *_SYSTEM_PROFILES]  # even under /tmp
         self.unwanted: list[str] = []  # files that can't be reserved, since a placeholder would be read
         entries = list(credentials.survey(workspace, SURVEY_LIMIT))
         for marker in {os.path.join(workspace, ".git"), *(entry.path for entry in entries if entry.name == ".git")}:
@@ -80,19 +83,21 @@ class _Layout:
             self.frozen.append(marker)
             with suppress(OSError):
                 target = os.fsdecode(Path(marker).read_bytes()).removeprefix("gitdir:").strip()
-                self._freeze_git_folder(os.path.realpath(os.path.join(os.path.dirname(marker), target)))
+                folder = os.path.realpath(os.path.join(os.path.dirname(marker), target))
+                self._freeze_git_folder(folder)
+                self.shown += re.findall(r"^.*\.git(?=/)", folder)
         elif os.path.exists(os.path.join(marker, "HEAD")):
             self._freeze_git_folder(marker)
         else:
             self.reserved.append(marker)
 
     def _freeze_git_folder(self, root: str) -> None:
-        for folder, subfolders, files in os.walk(root):
-            if "HEAD" not in files:
+        for folder, subfolders, names in os.walk(root):
+            if "HEAD" not in names:
                 continue
             subfolders[:] = {"modules", "worktrees"}.intersection(subfolders)
             self.frozen += [os.path.join(folder, name) for name in ("config", "config.worktree", "commondir")]
-            if "commondir" not in files:  # it would point git at another folder's config and hooks
+            if "commondir" not in names:  # it would point git at another folder's config and hooks
                 self.unwanted += [os.path.join(folder, name) for name in ("commondir", "config", "config.worktree")]
                 self.reserved.append(os.path.join(folder, "hooks"))
                 self.frozen += [hook.path for hook in credentials.survey(self.reserved[-1], 1) if hook.is_symlink()]
@@ -117,7 +122,7 @@ class _Layout:
         def is_covered(path: str) -> bool:
             return any(is_inside(path, folder) for folder in private)
 
-        kept = {path for path in (self.home, cwd, *_SYSTEM_PROFILES) if is_covered(path) and os.path.isdir(path)}
+        kept = {path for path in (cwd, *self.shown) if is_covered(path) and os.path.isdir(path)}
         kept = {path for path in kept - private if not is_inside(path, self.workspace)}
         frozen = {path for path in _existing(self.frozen + self.reserved) if is_inside(path, self.workspace)}
         hidden = _outermost(
@@ -178,20 +183,29 @@ def _placeholders(layout: _Layout) -> Iterator[None]:
     folders = sorted(folder for folder in chains if is_inside(folder, layout.workspace))
     lock = os.open(layout.workspace, os.O_RDONLY)
     try:
-        with suppress(OSError):  # some network file systems have no locks
-            fcntl.flock(lock, fcntl.LOCK_SH)
+        for _ in range(100):  # another ttyl holds it for a moment; any other program could hold it for good
+            if _lock(lock, fcntl.LOCK_SH):
+                break
+            time.sleep(0.002)
         for folder in folders:
             with suppress(OSError):  # it exists, or the command can't create it either
                 os.mkdir(folder, _PLACEHOLDER_MODE)
         yield
     finally:
-        with suppress(BlockingIOError):
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if _lock(lock, fcntl.LOCK_EX):
             for folder in reversed(folders):
                 with suppress(OSError):
                     if os.lstat(folder).st_mode & ~stat.S_ISGID == stat.S_IFDIR | _PLACEHOLDER_MODE:
                         os.rmdir(folder)
         os.close(lock)
+
+
+def _lock(descriptor: int, kind: int) -> bool:
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except OSError as error:
+        return not isinstance(error, BlockingIOError)  # some network file systems have no locks
+    return True
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import re
 
 from ttyl.shell.safety import files, options
 from ttyl.shell.safety.calls import FOUND, UNKNOWN, Call, Glob, is_exact
-from ttyl.shell.safety.expansion import World
+from ttyl.shell.safety.worlds import World
 
 DECLARATIONS = {"export", "declare", "typeset", "local", "readonly"}
 MAX_FOLDERS = 64

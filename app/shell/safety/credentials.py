@@ -1,4 +1,5 @@
 """Which files and variables hold secrets."""
+# ruff: noqa: SIM905 (tables of names read best as plain words)
 
 import fnmatch
 import os

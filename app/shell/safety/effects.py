@@ -1,9 +1,10 @@
 """What well-known programs evidently do: the files they write, the work they discard, the network they need."""
+# ruff: noqa: SIM905 (tables of names read best as plain words)
 
 import re
 
 from ttyl.shell.safety import git, options
-from ttyl.shell.safety.calls import READ, WRITE, Call
+from ttyl.shell.safety.calls import READ, TOKEN, WRITE, Call
 
 NETWORK_CLIENTS = set(
     "curl wget http https xh nc ncat netcat socat telnet ftp lftp sftp scp ssh mosh rclone mail mailx sendmail".split()
@@ -87,6 +88,8 @@ def leaves_sandbox(call: Call) -> str | None:
     if call.args in (("--version",), ("--help",)):
         return None
     words = subcommands(call)
+    if re.fullmatch(rf"kill(?: (?:{TOKEN}|%\S*))+", words):  # its own background jobs
+        return None
     if uses_network(call) or _NEEDS_NETWORK.match(words):
         return "the network"
     if _NEEDS_PRIVILEGE.match(words):

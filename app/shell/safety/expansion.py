@@ -5,53 +5,21 @@ import re
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from itertools import islice, pairwise
-from typing import NamedTuple
 
 from ttyl.shell.safety import credentials
-from ttyl.shell.safety.calls import FOUND, REMOTE_HOME, TOKEN, UNKNOWN, Glob, Site, Trace, is_exact
+from ttyl.shell.safety.calls import FOUND, TOKEN, UNKNOWN, Glob, Trace, is_exact
 from ttyl.shell.safety.files import WILDCARD
 from ttyl.shell.safety.patterns import literal
 from ttyl.shell.safety.tree import Arithmetic, Part, Substitution, Text, TooComplex, Variable, Word
+from ttyl.shell.safety.worlds import World, steers_programs
 
 MAX_WORDS = 20_000
 MAX_TEXT = 256 * 1024
 TOO_LARGE = "it expands to too much text"
 
-_NUMBERS = {"?", "$", "!", "#", "RANDOM", "SECONDS", "LINENO", "PPID", "BASHPID", "UID", "EUID", "PIPESTATUS"}
-_SET_BY_BASH = re.compile(r"[-_0]|BASH.*|REPLY|OLDPWD|OPTARG|MAPFILE|FUNCNAME|DIRSTACK|HOSTNAME|\w+TYPE")
 _INTEGER = re.compile(rf"\s*-?[\d{TOKEN}]*\s*")
 _SEQUENCE = re.compile(r"(-?\d+\.\.-?\d+|[a-zA-Z]\.\.[a-zA-Z])(?:\.\.-?\d+)?")
 _OPEN, _CLOSE, _COMMA = (Text(character, False) for character in "{},")
-
-
-class World(NamedTuple):
-    """One state that the shell may be in. Every variable is a tuple, as an array is; `@` holds the arguments."""
-
-    site: Site
-    variables: dict[str, tuple[str, ...]]
-    exported: frozenset[str] = frozenset()
-
-    def assign(self, name: str, *value: str) -> "World":
-        return self._replace(variables={**self.variables, name: value})
-
-    def lookup(self, name: str) -> tuple[str, ...]:
-        """Empty if it is not set."""
-        if name in self.variables:
-            return self.variables[name]
-        if name in _NUMBERS:
-            return (TOKEN,)
-        if name == "*" or (name.isdigit() and name != "0"):
-            arguments = self.variables.get("@", ())
-            if name == "*" or any(UNKNOWN in word or FOUND in word or isinstance(word, Glob) for word in arguments):
-                return arguments
-            return arguments[int(name[:6]) - 1 :][:1]
-        if name == "PWD":
-            return (self.site.cwd,)
-        if name == "HOME":
-            return (REMOTE_HOME if self.site.host else os.path.expanduser("~"),)
-        if self.site.host or _SET_BY_BASH.fullmatch(name) or credentials.is_secret_variable(name):
-            return (UNKNOWN,)
-        return (os.environ[name],) if name in os.environ else ()
 
 
 class Expander:
@@ -164,12 +132,6 @@ class Expander:
         if part.operator and kind not in ("-", "=", "?"):
             return tuple(_trimmed(value, part.operator, operand) for value in values)
         return values
-
-
-def steers_programs(name: str, world: World) -> bool:
-    """Whether a plain assignment to `name` reaches other programs, or changes how the shell finds and runs them."""
-    special = r"PATH|CDPATH|HOME|ENV|PS4|GLOBIGNORE|EXECIGNORE|POSIXLY_CORRECT|BASH.*|(?:LD|DYLD|GIT)_.*"
-    return name in world.exported or name in os.environ or bool(re.fullmatch(special, name))
 
 
 def _field(pieces: list[tuple[str, str]]) -> str:

@@ -1,4 +1,5 @@
 """Dangers that show in a call's words alone: processes, power, databases and volumes."""
+# ruff: noqa: SIM905 (tables of names read best as plain words)
 
 import re
 from collections.abc import Iterator
@@ -6,11 +7,13 @@ from typing import Literal
 
 from ttyl.shell.safety import effects, options
 from ttyl.shell.safety.calls import Call
+from ttyl.shell.safety.wrappers import INTERPRETERS
 
 Hazard = tuple[Literal["block", "ask", "warn"], str]
 
 _DATABASE_CLIENTS = set(
-    "psql pgcli mysql mariadb mycli sqlite3 duckdb sqlcmd sqlplus cqlsh clickhouse-client mongo mongosh redis-cli".split()
+    """psql pgcli mysql mariadb mycli sqlite3 duckdb sqlcmd sqlplus cqlsh clickhouse-client
+    mongo mongosh redis-cli""".split()
 )
 # Matched against the start of `effects.subcommands`.
 _BY_SUBCOMMAND: list[tuple[str, Hazard]] = [
@@ -44,6 +47,7 @@ _SUBCOMMANDS = [(re.compile(f"(?:{pattern})(?: |$)", re.IGNORECASE), hazard) for
 _DROPS = re.compile(
     r"\bdrop\s+(?:database|schema|keyspace|table)\b|\bdropDatabase\b|\bflush(?:all|db)\b", re.IGNORECASE
 )
+_FORKS_FOREVER = re.compile(r"fork\s+while\s+(?:fork|1)|(?:while\s*\(?(?:True|1)\)?|loop)\s*[:{]\s*(?:os\.)?fork\b")
 _SWEEPS = re.compile(r"\b(?:delete\s+from|update\s+\S+\s+set|truncate)\s", re.IGNORECASE)
 
 
@@ -58,6 +62,8 @@ def of(call: Call) -> Iterator[Hazard]:
         yield "ask", "deletes volumes"
     if _kills_everything(call):
         yield "block", "kills every process"
+    if call.program in INTERPRETERS and any(map(_FORKS_FOREVER.search, call.args)):
+        yield "block", "is a fork bomb"
     if call.program == "crontab" and "-r" in call.args:
         yield "warn", "removes every scheduled job"
     if call.program in _DATABASE_CLIENTS:

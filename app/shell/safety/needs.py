@@ -1,4 +1,5 @@
 """What each call needs the user's leave for."""
+# ruff: noqa: SIM905 (tables of names read best as plain words)
 
 import os
 import re
@@ -97,26 +98,27 @@ class Assessor:
                 yield from (need for need in self._file(word, call, write=False) if need.sensitive)
 
     def _reads(self, call: Call) -> list[readers.Read] | None:
-        if self._may_become_options(call) and readers.reads(call._replace(argv=(call.argv[0], UNKNOWN))) is None:
-            return None
-        if TOKEN not in "".join(call.argv):
-            return readers.reads(call)
+        # A file's name can turn into an option (`sort *`), a script or an output file (`uniq *.txt`).
+        argv = [call.argv[0], *(each for word in call.args for each in self._as_passed(word, call))]
+        if TOKEN not in "".join(argv):
+            return readers.reads(call._replace(argv=tuple(argv)))
         found = []
         for stand_in in ("0", ""):  # the command that was to print it may have failed
-            argv = tuple(word.replace(TOKEN, stand_in) or "0" if TOKEN in word else word for word in call.argv)
-            if (reads := readers.reads(call._replace(argv=argv))) is None:
+            filled = tuple(word.replace(TOKEN, stand_in) or "0" if TOKEN in word else word for word in argv)
+            if (reads := readers.reads(call._replace(argv=filled))) is None:
                 return None
             found += reads
         return found
 
-    def _may_become_options(self, call: Call) -> bool:
-        """`sort *` writes a file if the folder holds one named `-o`."""
-        args = call.args[: call.args.index("--")] if "--" in call.args else call.args
-        if not any(word.startswith(FOUND) or (isinstance(word, Glob) and word[0] in "*?[-") for word in args):
-            return False
-        if any(isinstance(word, Glob) and word.startswith("-") and "=" not in word for word in args):
-            return True
-        return self._exists(Glob("-*", "-*"), call)
+    def _as_passed(self, word: str, call: Call) -> list[str]:
+        if word.startswith(FOUND) and self._exists(Glob("-*", "-*"), call):
+            return [UNKNOWN]
+        if FOUND in word or (call.site.host and isinstance(word, Glob)):
+            return [word, word]
+        if not isinstance(word, Glob):
+            return [word]
+        folder = "" if word.startswith("/") else os.path.join(call.site.cwd, "")
+        return [path.removeprefix(folder) for path in files.expand(word, call.site)]
 
     def _exists(self, word: str, call: Call) -> bool:
         return any(is_exact(path) and os.path.lexists(path) for path in files.expand(word, call.site))
@@ -133,14 +135,19 @@ class Assessor:
                 yield need
         if read.depth != "names" and (found or read.depth == "tree") and not call.site.host:
             for folder in filter(is_exact, files.expand(word, call.site)):
+                follows_all = call.program == "diff" or options.parse(call.args).has(
+                    "-R -L --follow --dereference-recursive"
+                )
+                links = "all" if follows_all and read.depth == "tree" else "files" if found else "none"
                 glob = name if name and read.depth != "tree" else "*"
-                yield from self._below(os.path.realpath(folder), glob, read, follows=bool(found) or "-R" in call.args)
+                yield from self._below(os.path.realpath(folder), glob, read, links)
 
-    def _below(self, folder: str, glob: str, read: readers.Read, *, follows: bool) -> Iterator[Need]:
+    def _below(self, folder: str, glob: str, read: readers.Read, links: str) -> Iterator[Need]:
         if not is_inside(folder, self._workspace):
             return
         for entry in credentials.survey(folder, SURVEY_LIMIT):
-            suspect = credentials.has_credentials_name(entry.name) or (follows and entry.is_symlink())
+            followed = entry.is_symlink() and (links == "all" or (links == "files" and os.path.isfile(entry)))
+            suspect = followed or credentials.has_credentials_name(entry.name)
             if suspect and fnmatchcase(entry.name, glob):
                 need = for_path(os.path.realpath(entry.path), self._workspace, write=False)
                 if need and (not read.shows or not os.path.isfile(entry) or read.shows(entry.name, _text(entry.path))):

@@ -74,16 +74,17 @@ def _matching_files(call: Call) -> str | None:
     if not parsed.has("-l -L --files --files-with-matches") or parsed.has("-e -f --regexp --file"):
         return None
     roots = parsed.operands[0 if parsed.has("--files") and not parsed.has("-l") else 1 :] or ["."]
-    return _lines(*(_found_in(root, call) for root in roots))
+    skips_hidden = call.program == "rg" and not parsed.has("-u -. --hidden -g --glob")
+    return _lines(*(_found_in(root, "[!.]*" if skips_hidden else "*", call) for root in roots))
 
 
-def _found_in(root: str, call: Call) -> str:
+def _found_in(root: str, glob: str, call: Call) -> str:
     if UNKNOWN in root or FOUND in root:
         return root
     if isinstance(root, Glob):
         return UNKNOWN if "/" in root else f"./{FOUND}{root}"
     is_file = not call.site.host and os.path.isfile(files.absolute(root, call.site))
-    return root if is_file else f"{root.rstrip('/')}/{FOUND}*"
+    return root if is_file else f"{root.rstrip('/')}/{FOUND}{glob}"
 
 
 def _find(call: Call) -> str | None:
@@ -119,7 +120,7 @@ def _git(call: Call) -> str | None:
     if not lists or not plain or any(word.startswith(("/", "..", ":")) for word in parsed.operands):
         return None
     glob = parsed.operands[0] if command == "ls-files" and len(parsed.operands) == 1 else ""
-    return _lines(FOUND + (glob if re.fullmatch(r"\*\.\w+", glob) else "*"))
+    return _lines(FOUND + (glob if re.fullmatch(r"\*\.\w+", glob) else "*" if parsed.has("-o --others") else "[!.]*"))
 
 
 def _path(call: Call) -> str | None:

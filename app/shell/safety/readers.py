@@ -1,4 +1,5 @@
 """Programs that only read, the options that would make them do more, and the files they look at."""
+# ruff: noqa: SIM905 (tables of names read best as plain words)
 
 import re
 from collections.abc import Callable
@@ -65,13 +66,14 @@ _READERS = {
 }
 _TOOLCHAINS = re.compile(
     r"(?:python|pip|ruby|perl|php|lua|gcc|g\+\+|clang)[\d.]*|node|npm|npx|pnpm|yarn|bun|deno|tsc|uv|poetry|pytest|ruff"
-    r"|mypy|black|cargo|rustc|rustup|go|java|javac|cc|make|cmake|ninja|gem|bundle|dotnet|swift|zig|bash|zsh|docker|gh"
-    r"|podman|kubectl|helm|terraform|aws|curl|wget|openssl|sqlite3|psql|mysql|tar|rsync|tmux|vim|nvim|ffmpeg|brew|ttyl"
+    r"|mypy|black|cargo|rustc|rustup|go|java|javac|cc|make|cmake|ninja|gem|bundle|dotnet|swift|zig|bash|zsh|docker"
+    r"|gh|podman|kubectl|helm|terraform|aws|curl|wget|openssl|sqlite3|psql|mysql|tar|rsync|tmux|vim|nvim|ffmpeg|brew|ttyl"
     r"|eslint|prettier|conda|bwrap|sudo|ssh|cp|mv|rm|xargs|env|gzip|zip|unzip|sed|awk|jq|yq|rg|grep|find|fd|git"
 )
-_SHORT_VERSION_QUERIES = re.compile(
+_FIXED_QUERIES = re.compile(
     r"(?:node|npm|pnpm|yarn|bun|ruby|perl|php|tsc|docker|gcc|clang|make) -v|(?:python[\d.]*|pip3?|cargo|rustc|ssh|uv) -V"
     r"|javac? -version|(?:go|docker|podman|terraform|openssl|helm|zig) version"
+    r"|(?:pip3?|uv pip) (?:list|freeze|show \w[\w.-]*)|npm (?:ls|list)(?: --depth=\d| \w[\w.-]*)*|bc(?: -l)?"
 )
 _GREP_VALUED = "-e -f -m -A -B -C -d -D --regexp --file --include --exclude --exclude-dir --exclude-from --max-count"
 _RG_VALUED = (
@@ -85,9 +87,10 @@ def reads(call: Call) -> list[Read] | None:
     program = call.program
     if not is_system_program(call.argv[0]):
         return None
-    if call.args in (("--version",), ("--help",)) and _TOOLCHAINS.fullmatch(program) and call.argv != ("git", "--help"):
+    describes_itself = call.args == ("--version",) or (call.args == ("--help",) and program != "pytest")  # conftest.py
+    if describes_itself and _TOOLCHAINS.fullmatch(program):
         return []
-    if _SHORT_VERSION_QUERIES.fullmatch(" ".join(call.argv)):
+    if _FIXED_QUERIES.fullmatch(" ".join(call.argv)):
         return []
     takes_anything = _READERS.get(program) == _TEXT or program in ("printf", "test", "[", "[[", "local", "declare")
     if not takes_anything and any(UNKNOWN in word for word in call.args):
@@ -120,7 +123,7 @@ def _grep(call: Call) -> list[Read] | None:
     patterns = parsed.values("-e --regexp") if named_pattern else parsed.operands[:1]
     operands = parsed.operands[not named_pattern :]
     recursive = is_rg or parsed.has("-r -R -d --recursive --dereference-recursive --directories")
-    if recursive and not operands and not (is_rg and call.stdin is not None and not lists):
+    if recursive and not operands and not (is_rg and call.site.host and call.stdin is not None):
         operands = ["."]
     quiet = lists or parsed.has("-l -c -q --files-with-matches --count --quiet")
     shows = scripts.search_filter(parsed, patterns, is_rg=is_rg, quiet=quiet)
@@ -228,7 +231,7 @@ def _archive(call: Call) -> list[Read] | None:
 
 
 _SPECIAL: dict[str, Callable[[Call], list[Read] | None]] = {
-    READ: lambda call: [Read(call.args[0], "content")],
+    READ: lambda call: _each(list(call.args)),
     **dict.fromkeys(("grep", "egrep", "fgrep", "rg"), _grep),
     **dict.fromkeys(("fd", "fdfind"), _fd),
     **dict.fromkeys(("awk", "gawk", "mawk"), _awk),

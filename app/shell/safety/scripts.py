@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
+from ttyl.shell.safety.calls import is_exact
 from ttyl.shell.safety.options import Options
 
 MAX_SCRIPT = 4_000
@@ -33,7 +34,7 @@ def sed_only_prints(script: str) -> bool:
 
 
 def awk_only_prints(program: str) -> bool:
-    if len(program) > MAX_SCRIPT or re.search(r"system\s*\(|getline", program):
+    if len(program) > MAX_SCRIPT or not is_exact(program) or re.search(r"system\s*\(|getline", program):
         return False
     code = _AWK_LITERAL.sub(" 0 ", program.replace("\\\n", ""))
     if _AWK_UNSAFE.search(code) or (re.search(r'/[^/\n]*"', program) and '"' in code):

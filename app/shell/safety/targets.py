@@ -1,4 +1,5 @@
 """What a removal or a recursive change would really hit."""
+# ruff: noqa: SIM905 (tables of names read best as plain words)
 
 import os
 import re
@@ -15,7 +16,8 @@ _SYSTEM_TREES = """
     /bin /boot /dev /etc /lib /lib32 /lib64 /libx32 /media /mnt /nix /nix/store /opt /proc /run /sbin /snap /srv /sys
     /usr /usr/bin /usr/include /usr/lib /usr/lib32 /usr/lib64 /usr/libexec /usr/local /usr/local/bin /usr/local/lib
     /usr/sbin /usr/share /var /var/lib /var/log /var/lib/dpkg /var/lib/rpm /boot/efi /boot/grub /etc/ssh /etc/systemd
-    /lib/modules /usr/lib/modules /Applications /Library /System /Volumes /opt/homebrew /private /private/etc /private/var
+    /lib/modules /usr/lib/modules /Applications /Library /System /Volumes /opt/homebrew /private
+    /private/etc /private/var /usr/lib/x86_64-linux-gnu /usr/lib/aarch64-linux-gnu
 """.split()
 _HOMES = re.compile(r"/root|(?:/var)?/(?:home|Users)(?:/[^/]+)?")
 _EVERYTHING = re.compile(r"[*?]*\*[*?]*|\.[*?]+|\.\[[!^]\.\]\*|\*\.\*")

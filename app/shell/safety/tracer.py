@@ -21,14 +21,14 @@ from ttyl.shell.safety.calls import (
     is_system_program,
     shown,
 )
-from ttyl.shell.safety.expansion import MAX_TEXT, TOO_LARGE, Expander, World, steers_programs
+from ttyl.shell.safety.expansion import MAX_TEXT, TOO_LARGE, Expander
 from ttyl.shell.safety.lexer import MAX_DEPTH, TOO_DEEP
 from ttyl.shell.safety.model import Place
 from ttyl.shell.safety.parser import MAX_COMMANDS, TOO_MANY, parse
 from ttyl.shell.safety.tree import Node, TooComplex
+from ttyl.shell.safety.worlds import World, blend, merged, steers_programs, with_settings, without
 
 MAX_LENGTH = 128 * 1024  # Linux refuses a longer argument to `bash -c` anyway
-MAX_WORLDS = 64
 
 
 class _Context(NamedTuple):
@@ -36,6 +36,7 @@ class _Context(NamedTuple):
     via: tuple[str, ...] = ()
     captured: bool = False
     forked: bool = False
+    endless: bool = False  # inside a while loop
     functions: tuple[str, ...] = ()  # those being run
     depth: int = 0
 
@@ -47,7 +48,7 @@ class _Outcome(NamedTuple):
 
     @property
     def worlds(self) -> list[World]:
-        return _merged(self.succeeded + self.failed)
+        return merged(self.succeeded + self.failed)
 
 
 def trace(command: str, place: Place) -> Trace:
@@ -81,7 +82,7 @@ class _Tracer:
 
     def _spend(self, text: str) -> None:
         self._text += len(text)
-        if self._text > 4 * MAX_TEXT:
+        if self._text > 2 * MAX_TEXT:
             raise TooComplex(TOO_LARGE)
 
     def _run(self, node: Node, worlds: list[World], context: _Context) -> _Outcome:
@@ -93,11 +94,11 @@ class _Tracer:
     def _chain(self, chain: tree.Chain, worlds: list[World], context: _Context) -> _Outcome:
         succeeded, failed, output = worlds, list[World](), ""
         for operator, node in chain.links:
-            entering = _merged((succeeded if operator != "||" else []) + (failed if operator != "&&" else []))
+            entering = merged((succeeded if operator != "||" else []) + (failed if operator != "&&" else []))
             passing = _Outcome(succeeded if operator == "||" else [], failed if operator == "&&" else [])
             outcome = self._run(node, entering or worlds, context)  # what seems unreachable is judged all the same
             worlds = entering or worlds
-            succeeded, failed = _merged(passing.succeeded + outcome.succeeded), _merged(passing.failed + outcome.failed)
+            succeeded, failed = merged(passing.succeeded + outcome.succeeded), merged(passing.failed + outcome.failed)
             output += outcome.output + (UNKNOWN if outcome.output and passing.worlds else "")
         return _Outcome(succeeded, failed, output)
 
@@ -118,16 +119,18 @@ class _Tracer:
                     ).output
                 return _Outcome(same, same, output or "")
             case tree.Subshell(body, background):
+                if background and context.endless:
+                    self.trace.doubts.append("it starts background processes in a loop that may never end")
                 outcome = self._run(body, same, context._replace(forked=context.forked or background))
                 return _Outcome(same, same, outcome.output)
             case tree.Redirected(body, redirects):
                 expander = self._expander(world, context)
                 context, targets = self._redirect(redirects, expander, context)
                 outcome = self._written_to(targets, self._run(body, [expander.world], context))
-                return outcome._replace(failed=_merged(outcome.failed + same))
+                return outcome._replace(failed=merged(outcome.failed + same))
             case tree.Maybe(body):
                 outcome = self._run(body, same, context)
-                worlds = _merged(same + outcome.worlds)
+                worlds = merged(same + outcome.worlds)
                 return _Outcome(worlds, worlds, outcome.output and outcome.output + UNKNOWN)
             case tree.Loop():
                 return self._loop(node, world, context)
@@ -150,14 +153,14 @@ class _Tracer:
             before = worlds
             for item in items:
                 entering = [self._assign(each, loop.variable, item) for each in worlds] if loop.variable else worlds
-                outcome = self._run(loop.body, _merged(entering), context)
+                outcome = self._run(loop.body, merged(entering), context._replace(endless=not loop.variable))
                 output += outcome.output
-                left = [_without(each, loop.variable) for each in outcome.worlds + self._jumped]
-                worlds, self._jumped = _merged(worlds + left), []
-            if worlds == before or (round_number > 1 and [_blend(worlds)] == before):
+                left = [without(each, loop.variable) for each in outcome.worlds + self._jumped]
+                worlds, self._jumped = merged(worlds + left), []
+            if worlds == before or (round_number > 1 and [blend(worlds)] == before):
                 break
             if round_number:
-                worlds = [_blend(worlds)]
+                worlds = [blend(worlds)]
         worlds = [each.assign(loop.variable, UNKNOWN) for each in worlds] if loop.variable else worlds
         return _Outcome(worlds, worlds, output and output + UNKNOWN)
 
@@ -168,7 +171,7 @@ class _Tracer:
         forked = context.forked and bool(context.functions)
         inside = _deeper(context)._replace(functions=(*context.functions, name), forked=forked)
         outcome = self._run(self._functions[name], [world.assign("@", *args)], inside)
-        worlds = _merged([world] + [each.assign("@", *world.lookup("@")) for each in outcome.worlds + self._jumped])
+        worlds = merged([world] + [each.assign("@", *world.lookup("@")) for each in outcome.worlds + self._jumped])
         return _Outcome(worlds, worlds, outcome.output)
 
     def _expander(self, world: World, context: _Context) -> Expander:
@@ -225,9 +228,9 @@ class _Tracer:
                     expander.evaluate(" ".join(argv[index - 1 : index] + argv[index + 1 : index + 2]))
         context, targets = self._redirect(command.redirects, expander, context)
         settings = []
-        for name, word, appends in command.assignments:
-            is_array = word[:1] == (tree.Text("\n", False),)
-            value = expander.words([word]) if is_array else [expander.text(word)]
+        for name, source, appends in command.assignments:
+            is_array = source[:1] == (tree.Text("\n", False),)
+            value = expander.words([source]) if is_array else [expander.text(source)]
             if appends:
                 old = expander.world.lookup(name)
                 value = [*old, *value] if is_array else ["".join((*old, *value))]
@@ -240,7 +243,7 @@ class _Tracer:
         outcome = self._written_to(targets, self._call(tuple(argv), tuple(settings), expander.world, context))
         # A redirection that fails skips the command.
         risky = any(redirect.target != (tree.Text("/dev/null", False),) for redirect in command.redirects)
-        return outcome._replace(failed=_merged([*outcome.failed, world])) if risky else outcome
+        return outcome._replace(failed=merged([*outcome.failed, world])) if risky else outcome
 
     def _assign(self, world: World, name: str, *value: str) -> World:
         setting = f"{name}={' '.join(value)}"
@@ -264,7 +267,7 @@ class _Tracer:
         if argv[0] == "eval":
             self.trace.calls.append(call._replace(wraps=True))
             source = " ".join(call.args).removeprefix("-- ") + UNKNOWN * any(isinstance(word, Glob) for word in argv)
-            return self.script(source, _with_settings(world, settings), _deeper(context))
+            return self.script(source, with_settings(world, settings), _deeper(context))
         if inners := wrappers.unwrap(call):
             works_too = call.program in wrappers.INTERPRETERS | wrappers.SEARCHERS or not is_system_program(argv[0])
             self.trace.calls.append(call._replace(wraps=not works_too))
@@ -287,18 +290,18 @@ class _Tracer:
             world = builtins.move(world, inner.cwd)
         if inner.script is None:
             stdin = None if call.program == "xargs" else context.stdin
-            inherited = world if call.program in ("command", "builtin") else _with_settings(world, settings)
+            inherited = world if call.program in ("command", "builtin") else with_settings(world, settings)
             return self._call(inner.argv, inner.settings, inherited, context._replace(stdin=stdin))
         if call.program != "trap":
             kept = {name: value for name, value in world.variables.items() if steers_programs(name, world)}
-            world = _with_settings(world._replace(variables=kept), settings)
+            world = with_settings(world._replace(variables=kept), settings)
             world = world.assign("@", *inner.argv[1:]).assign("0", *inner.argv[:1] or (UNKNOWN,))
         if inner.script is call.stdin:
             context = context._replace(stdin=UNKNOWN)
-        doubts_before = len(self.trace.hidden), len(self.trace.calls)
+        before = len(self.trace.hidden), len(self.trace.calls)
         outcome = self.script(inner.script + UNKNOWN * isinstance(inner.script, Glob), world, context)
         if call.program in wrappers.INTERPRETERS:
-            self._only_for_the_guard(*doubts_before)
+            self._only_for_the_guard(*before)
         return outcome
 
     def _own_script(self, call: Call, world: World, context: _Context) -> None:
@@ -342,38 +345,10 @@ def _deeper(context: _Context) -> _Context:
     return context._replace(depth=context.depth + 1)
 
 
-def _with_settings(world: World, settings: tuple[str, ...]) -> World:
-    for name, _, value in (setting.partition("=") for setting in settings):
-        world = world.assign(name, value)._replace(exported=world.exported | {name})
-    return world
-
-
-def _without(world: World, name: str) -> World:
-    return world._replace(variables={key: value for key, value in world.variables.items() if key != name})
-
-
 def _either(outcomes: list[_Outcome]) -> _Outcome:
     printed = list(dict.fromkeys(outcome.output for outcome in outcomes))
     return _Outcome(
-        _merged([world for outcome in outcomes for world in outcome.succeeded]),
-        _merged([world for outcome in outcomes for world in outcome.failed]),
+        merged([world for outcome in outcomes for world in outcome.succeeded]),
+        merged([world for outcome in outcomes for world in outcome.failed]),
         "".join(printed) + UNKNOWN * (len(printed) > 1),
     )
-
-
-def _merged(worlds: list[World]) -> list[World]:
-    distinct: list[World] = []
-    for world in worlds:
-        if world not in distinct:
-            distinct.append(world)
-    return distinct if len(distinct) <= MAX_WORLDS else [_blend(distinct)]
-
-
-def _blend(worlds: list[World]) -> World:
-    """One world that covers them all: whatever differs between them is unknown."""
-    first = worlds[0]
-    names = {name for world in worlds for name in world.variables}
-    values = {name: {world.variables.get(name) for world in worlds} for name in names}
-    variables = {name: first.variables[name] if len(values[name]) == 1 else (UNKNOWN,) for name in names}
-    site = first.site if len({world.site.cwd for world in worlds}) == 1 else Site(f"/{UNKNOWN}", first.site.host)
-    return World(site, variables, frozenset().union(*(world.exported for world in worlds)))
