@@ -11,8 +11,10 @@ from tests.safety.test_verdicts import WRAPPINGS
 ARGUMENTS = {
     "sort": "-r -u -k1 -o -oout -ro --output=out --out=out -t",
     "uniq": "-c -d -f1 - out",
-    "sed": """-n -i -ni -E -e -s p 1d s/a/b/ 's/a/b/w out' 'w out' '1{p;w out\n}' 's/[/]/x/w out' '1e touch out' --in-p""",
-    "awk": """-F: '{print}' '{print > "out"}' '$1>1' '{print $1 | "tee out"}' '{printf("a") >> "out"}' '/"/{print > "out"}'""",
+    "sed": """-n -i -ni -E -e -s p 1d s/a/b/ 's/a/b/w out' 'w out'
+        '1{p;w out\n}' 's/[/]/x/w out' '1e touch out' --in-p""",
+    "awk": """-F: '{print}' '{print > "out"}' '$1>1' '{print $1 | "tee out"}'
+        '{printf("a") >> "out"}' '/"/{print > "out"}'""",
     "find": ". src -type f -name '*.py' -delete -print -fprint -fls out",
     "find src -type f -exec": "'cat' 'touch' 'rm' '{}' + ';'",
     "git": "status log diff branch tag stash config clean -f -n -d -l --list --output=out topic user.name HEAD",
@@ -57,7 +59,7 @@ def changes(commands, folder):
 
 
 def test_what_is_judged_read_only_changes_nothing(repository, judge, bubblewrap):
-    chance = random.Random(int(os.environ.get("TTYL_TEST_SEED", 4)))
+    chance = random.Random(int(os.environ.get("TTYL_TEST_SEED", "4")))
     commands = list(dict.fromkeys(generate(chance) for _ in range(1200)))
     allowed = [command for command in commands if judge(command).verdict == "allow"]
     assert 200 < len(allowed) < len(commands) - 200

@@ -23,8 +23,7 @@ def test_the_same_denials(ttyl, repository, wiring):
 
 def test_a_prompt_is_answered_inside(ttyl, wiring):
     pane = ttyl.pane("exec", "--sandbox", *wiring, 'read -p "Your name: " name </dev/tty; echo "hello $name"')
-    pane.wait("Your name:")
-    until(lambda: pane.text.count("Your name:") > 1 or "asks" in pane.text, lambda: pane.text)
+    pane.wait(" asks, in ")
     pane.send("Ada\r")
     pane.wait("hello Ada")
     assert pane.exit_status() == 0

@@ -71,7 +71,8 @@ _TOOLCHAINS = re.compile(
     r"|eslint|prettier|conda|bwrap|sudo|ssh|cp|mv|rm|xargs|env|gzip|zip|unzip|sed|awk|jq|yq|rg|grep|find|fd|git"
 )
 _FIXED_QUERIES = re.compile(
-    r"(?:node|npm|pnpm|yarn|bun|ruby|perl|php|tsc|docker|gcc|clang|make) -v|(?:python[\d.]*|pip3?|cargo|rustc|ssh|uv) -V"
+    r"(?:node|npm|pnpm|yarn|bun|ruby|perl|php|tsc|docker|gcc|clang|make) -v"
+    r"|(?:python[\d.]*|pip3?|cargo|rustc|ssh|uv) -V"
     r"|javac? -version|(?:go|docker|podman|terraform|openssl|helm|zig) version"
     r"|(?:pip3?|uv pip) (?:list|freeze|show \w[\w.-]*)|npm (?:ls|list)(?: --depth=\d| \w[\w.-]*)*|bc(?: -l)?"
 )
