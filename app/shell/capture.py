@@ -1,6 +1,7 @@
 """Where a command's output goes: past the redactor, then to the log, the summary and whoever watches live."""
 
 import codecs
+import re
 from collections.abc import Callable
 
 from ttyl.config import ExecSettings
@@ -11,6 +12,8 @@ from ttyl.shell.secrets import Redactor, Vault
 from ttyl.shell.summary import CommandResult
 
 Watcher = Callable[[Stream, str], None]
+_SCREEN_SWITCH = re.compile(rb"\x1b\[\?(?:1049|1047|47)([hl])")
+_ENTER_SCREEN, _LEAVE_SCREEN = b"\x1b[?1049h", b"\x1b[?1049l"
 
 
 class Capture:
@@ -21,6 +24,7 @@ class Capture:
         self._clips: dict[Stream, Clip] = {"stdout": Clip(settings.clip_bytes), "stderr": Clip(settings.clip_bytes)}
         self._redactors: dict[tuple[Stream, int], Redactor] = {}
         self._decoders = {stream: codecs.getincrementaldecoder("utf-8")("surrogateescape") for stream in self._clips}
+        self._drawing: tuple[Stream, int] | None = None  # the writer that has a full screen up
         self._closed = False
 
     def feed(self, stream: Stream, data: bytes, source: int = 0) -> bytes:
@@ -30,16 +34,20 @@ class Capture:
         redactor = self._redactors.get((stream, source))
         if not redactor:
             redactor = self._redactors[stream, source] = Redactor(self._vault)
-        return redactor.for_screen(self._store(stream, redactor.feed(data)))
+        return redactor.for_screen(self._store(stream, source, redactor.feed(data)))
 
     @property
     def held(self) -> bytes:
         """The end of the output, withheld for now because a secret begins that way."""
         return b"".join(redactor.held for redactor in self._redactors.values())
 
-    def _store(self, stream: Stream, data: bytes, final: bool = False) -> bytes:
+    def _store(self, stream: Stream, source: int, data: bytes, final: bool = False) -> bytes:
         self.log.write(data)
-        self._clips[stream].feed(data)
+        # A full screen is left out of the clean text. What another writer says meanwhile must not go with it.
+        aside = self._drawing and self._drawing[0] == stream and self._drawing[1] != source
+        self._clips[stream].feed(_LEAVE_SCREEN + data + _ENTER_SCREEN if aside and data else data)
+        if not aside and b"\x1b" in data and (switches := _SCREEN_SWITCH.findall(data)):
+            self._drawing = (stream, source) if switches[-1] == b"h" else None
         if self.watcher and (text := self._decoders[stream].decode(data, final)):
             self.watcher(stream, text)
         return data
@@ -47,8 +55,8 @@ class Capture:
     def close(self) -> None:
         if not self._closed:
             self._closed = True
-            for (stream, _), redactor in self._redactors.items():
-                self._store(stream, redactor.flush(), final=True)
+            for (stream, source), redactor in self._redactors.items():
+                self._store(stream, source, redactor.flush(), final=True)
             self.log.close()
 
     def report(self, result: CommandResult) -> None:

@@ -194,7 +194,11 @@ def _works_beside(pid: int, reader: Thread, threads: list[Thread]) -> bool:
         if thread.doing == "napping":  # every runtime has housekeeping threads that do
             if thread.id == pid or (reader_is_named and procfs.thread_name(pid, thread.id) == name):
                 return True
-        elif thread.doing != "polling" or thread.timeout < math.inf or not all(procfs.is_internal(pid, each) for each in thread.descriptors):
+        elif (
+            thread.doing != "polling"
+            or thread.timeout < math.inf
+            or not all(procfs.is_internal(pid, each) for each in thread.descriptors)
+        ):
             return True
     return False
 

@@ -41,7 +41,8 @@ _PLAIN_REPL = re.compile(r"(?:[\w)\]]=?>|>>>|[›»❯]|^>|^\(\w+\)|=#) $")
 _PROGRESS = re.compile(r"\d ?%|\[\d+/\d+\]|\(\d+/\d+\)|\d/s\b|[⠀-⣿█▉▊▋▌▍▎▏━]|[=#]{4}|\w ?(?:\.\.\.|…)[. ]*$")
 _MENU_HINT = re.compile(r"arrow.keys|[↑↓]|<space>|space to (?:select|toggle)", re.IGNORECASE)
 _OPTION = re.compile(r"[\s│|]*(?:[❯›>●◉◯○◻◼▸▶►→»]|\([ *•]\)|\[[ x]\])\s*\S")
-_HEADING = re.compile(r"\s*(?:[?◆]|\[\?\])\s+\S|.*\?\s*$")
+_FIELD_HEADING = re.compile(r"\s*(?:[?◆]|\[\?\])\s+\S")
+_HEADING = re.compile(rf"{_FIELD_HEADING.pattern}|.*\?\s*$")
 _WATCHER = re.compile(r"watch (?:mode|usage)|(?:waiting|watching) for (?:file )?changes", re.IGNORECASE)
 _MENU_LINES = 25
 
@@ -112,6 +113,11 @@ def form_of(text: str, *, cursor_hidden: bool) -> list[str]:
     if any(map(_WATCHER.search, lines)) or not (cursor_hidden or any(map(_MENU_HINT.search, form))):
         return []
     return form
+
+
+def is_field_heading(line: str) -> bool:
+    """As prompt libraries write it: "? Name"."""
+    return bool(_FIELD_HEADING.match(line))
 
 
 def has_options(form: list[str]) -> bool:

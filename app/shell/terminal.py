@@ -21,7 +21,9 @@ _VIEW_BYTES = 1 << 13
 _MODE_CHANGE = re.compile(rb"\x1b\[\?([0-9;]{1,40})([hl])")
 _QUERY = re.compile(rb"\x1b(?:\[(?:\??\d+n|[>=]?0?c|>0?q|\?u|\??\d+\$p|1[468]t)|\](?:1[012]|4;\d+);\?|P[+$]q)")
 _MOVES_BETWEEN_ROWS = re.compile(rb"\x1b(?:\[[0-9;]*[ABEFHdfu]|[8M])")
-_ALTERNATE_SCREEN, _KEYPAD, _CURSOR, _BRACKETED_PASTE = {b"47", b"1047", b"1049"}, b"1", b"25", b"2004"
+_TO_A_CELL, _KEYPAD_OFF = re.compile(rb"\x1b\[\d{1,3};\d{1,3}H"), b"\x1b[?1l"
+_ALTERNATE_SCREEN, _MOUSE = {b"47", b"1047", b"1049"}, {b"1000", b"1002", b"1003"}
+_KEYPAD, _CURSOR, _BRACKETED_PASTE = b"1", b"25", b"2004"
 _KEY = re.compile(r"\x1b(?:\[[0-?]*[@-~]|O.)|.", re.DOTALL)
 _RECENT_CHARACTERS = 2000
 
@@ -86,11 +88,18 @@ class Terminal:
     def quiet_seconds(self) -> float:
         return time.monotonic() - self._last_activity
 
+    def _is_full_screen(self) -> bool:
+        if self._private_modes & (_ALTERNATE_SCREEN | _MOUSE):
+            return True
+        # Some curses programs, such as dialog, draw on the normal screen. Shells switch the keypad on too.
+        return _KEYPAD in self._private_modes and (
+            _CURSOR not in self._private_modes
+            or bool(_TO_A_CELL.search(self._recent, max(0, self._recent.rfind(_KEYPAD_OFF))))
+        )
+
     def view(self) -> View:
         cursor_hidden, raw = _CURSOR not in self._private_modes, not self.modes().by_line
-        full_screen = bool(self._private_modes & _ALTERNATE_SCREEN) or (
-            cursor_hidden and _KEYPAD in self._private_modes
-        )
+        full_screen = self._is_full_screen()
         fresh = self._recent[len(self._recent) - min(self._bytes_since_answer, _VIEW_BYTES, len(self._recent)) :]
         features = (full_screen, cursor_hidden, _BRACKETED_PASTE in self._private_modes)
         if raw and (full_screen or _MOVES_BETWEEN_ROWS.search(fresh)):

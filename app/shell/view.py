@@ -38,6 +38,12 @@ class View:
         return self.cursor_line.strip() or self.last_line
 
     @property
+    def shows_text_field(self) -> bool:
+        label = self.label
+        is_plain = len(self.form) <= 3 and not shapes.has_options(self.form) and not shapes.offers_choice(label)
+        return is_plain and shapes.is_field_heading(label)
+
+    @property
     def shows_secret_field(self) -> bool:
         """Going by the words alone, what is typed now is a secret."""
         if shapes.asks_for_secret(self.typed):

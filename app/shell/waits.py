@@ -13,6 +13,7 @@ from ttyl.shell.view import View
 
 _SETTLE = 0.03  # lets a prompt that is drawn in several writes arrive whole
 _SHORT = 0.25
+_ASKING = ("unmistakable", "question", "repl")
 _LOOKING_SHARE = 0.15  # of one processor, at most, however many processes there are to look at
 
 
@@ -24,12 +25,14 @@ class Wait:
     quiet: float  # how long the output must have stood still before this counts
     asker: psutil.Process | None = None
     wake_ups: int | None = None
+    at_cursor: bool = False  # the prompt is the cursor's own line, and not just the last thing printed
 
     def continues(self, earlier: "Wait") -> bool:
         """It is the same question, of the same program."""
         if "keys" in (self.kind, earlier.kind):
             return self.kind == earlier.kind
-        never_woke = self.wake_ups is not None and self.wake_ups == earlier.wake_ups
+        prompt_came_late = self.at_cursor and not earlier.at_cursor  # as through `tee`, or a relay
+        never_woke = self.wake_ups is not None and self.wake_ups == earlier.wake_ups and not prompt_came_late
         return self.asker == earlier.asker and (
             never_woke or (self.kind, self.prompt) == (earlier.kind, earlier.prompt)
         )
@@ -41,7 +44,7 @@ def find_wait(signals: Signals, view: View, window: float) -> Wait | None:
         return None
     kind = _kind(signals, view)
     prompt = view.prompt_for_keys() if kind == "keys" else view.label[-shapes.LONGEST_PROMPT :]
-    return Wait(kind, prompt, *weight, signals.asker, signals.wake_ups)
+    return Wait(kind, prompt, *weight, signals.asker, signals.wake_ups, view.cursor_line.endswith(" "))
 
 
 def _weigh(signals: Signals, view: View, window: float) -> tuple[bool, float] | None:
@@ -51,18 +54,23 @@ def _weigh(signals: Signals, view: View, window: float) -> tuple[bool, float] | 
         return True, 0
     if interest == "unknown" and signals.busy:
         return None
+    if interest == "none":  # a password box may belong to a daemon outside the command, as pinentry does
+        return (False, short) if raw and view.full_screen and view.shows_secret_field else None
     if raw and view.full_screen:
-        return (False, short) if interest in ("unknown", "none") else (True, 0)
-    if interest == "none":
-        return None
+        return (False, short) if interest == "unknown" else (True, 0)
     shape, form = shapes.shape_of(view.cursor_line), raw and bool(view.form)
     editing = raw and view.brackets_pastes and not view.cursor_hidden and not signals.modes.echo
     if interest == "idles":
         return True, _SETTLE if shape or form else short
     if editing and shape and interest != "unknown":
         return True, _SETTLE
+    if raw and interest != "unknown" and not view.cursor_line.strip() and not form:
+        # A library may draw a cursor of its own, and leave the real one below its question.
+        asks = view.shows_text_field or (view.cursor_hidden and shapes.shape_of(view.last_line + " ") in _ASKING)
+        if asks:
+            return False, short
     if interest == "accepts":
-        if form or signals.modes.hides_a_line or shape in ("unmistakable", "question", "repl"):
+        if form or signals.modes.hides_a_line or shape in _ASKING:
             return True, _SETTLE
         if view.cursor_line.endswith(" ") and shape:
             return raw, short if raw else window
@@ -96,7 +104,9 @@ def _edits_a_line(signals: Signals, view: View) -> bool:
     """With line mode off, a program either edits a line itself or takes single keys."""
     modes, line = signals.modes, view.cursor_line
     if modes.echo or view.cursor_hidden or shapes.has_options(view.form):
-        return False
+        return view.shows_text_field and not modes.echo
+    if not line.strip() and view.shows_text_field:
+        return True
     if modes.style == "editor":
         return bool(line.strip()) or view.brackets_pastes or not shapes.asks_for_key(view.last_line)
     if shapes.asks_for_key(line) or line.strip() == ":":  # a pager's
