@@ -4,23 +4,21 @@ import asyncio
 import json
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, cast
 
 from mcp.server.stdio import stdio_server
-from mcp_types import InputRequiredResult
+from mcp_types import INVALID_REQUEST, InputRequiredResult
 
-from ttyl import records
 from ttyl.approvals import Approval, ChoiceAsk, PermissionAsk, PromptAsk, Reply
 from ttyl.channel import Channel
 from ttyl.events import ToolOutput, ToolResult
-from ttyl.shell.summary import SCHEMA, CommandResult, Summary
 from ttyl.surfaces.launch import Launch
 from ttyl.surfaces.serving import forms
+from ttyl.surfaces.serving.advice import with_advice
 from ttyl.surfaces.serving.asking import SideBySideBroker, first_answer
 from ttyl.surfaces.serving.desk import Desk, how_to_answer
 from ttyl.surfaces.serving.mcp_call import McpCall
-from ttyl.surfaces.serving.stdio import serve_stdio
+from ttyl.surfaces.serving.stdio import LONGEST_MESSAGE, serve_stdio
 from ttyl.tools.base import Call, Workbench
 from ttyl.tools.mcp_server import Context, build_server
 from ttyl.tools.shell_kit import shell_tools
@@ -33,6 +31,10 @@ tell the user to run `ttyl answer` in another terminal, then call job_wait."""
 # How long a call waits for somebody to start `ttyl answer`, with and without progress to tell them of it.
 _PATIENCE_SECONDS = {True: 20, False: 5}
 _ABANDONED_SECONDS = 3600  # after which a result is dropped if the client has not come back for it
+
+
+class _UnattendedError(Exception):
+    pass
 
 
 def run(launch: Launch) -> int:
@@ -56,10 +58,6 @@ class _Server:
         )
         self._bench.runner.around.agent_attending = True  # a client can call job_type at any time
         self._toolbox = Toolbox(self._bench, shell_tools(self._bench))
-        self._job_tools = [tool for tool in self._toolbox.tools.values() if tool.output_schema not in (SCHEMA, None)]
-        for tool in self._job_tools:  # some clients show the model nothing but the structured result
-            schema = tool.output_schema or {}
-            tool.output_schema = schema | {"properties": schema["properties"] | {"warning": {"type": "string"}}}
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         server = build_server(list(self._toolbox.tools.values()), self._on_request, instructions=_INSTRUCTIONS)
@@ -106,36 +104,22 @@ class _Server:
         return outcome
 
     async def _work(self, call: Call) -> ToolResult:
-        if any(tool.name == call.name for tool in self._job_tools):
+        if call.name.startswith("job_"):
             self._job_calls.add(call.id)
             self._post_notices()
         try:
-            result = await self._toolbox.call(call)
-            return self._with_advice(result, call.id) if result.text.startswith("{") else result
+            return with_advice(await self._toolbox.call(call), self._asks_behind(call.id))
         finally:
             self._job_calls.discard(call.id)
 
     def _asks_behind(self, call_id: str) -> list[PromptAsk]:
-        """Those of the call's own commands; for a job tool, also those of the job or jobs."""
+        """Those of the call's own commands; for a job tool, also those of the jobs."""
         jobs = [job.running.terminal for job in self._bench.runner.jobs.local()] * (call_id in self._job_calls)
         return [ask for ask in self._left_to_desk if ask.tool_call_id == call_id or ask.terminal in jobs]
 
     def _post_notices(self) -> None:
         for call in self._calls.values():
             call.stand_by("\n".join(map(how_to_answer, self._asks_behind(call.id))))
-
-    def _with_advice(self, result: ToolResult, call_id: str) -> ToolResult:
-        """A result that leaves a question open says how to answer it."""
-        answer, asks = json.loads(result.text), self._asks_behind(call_id)
-        if call_id in self._job_calls:
-            waiting = [job["command"] for job in answer.get("jobs", [answer]) if job["pending_prompt"] is not None]
-            if advice := [how_to_answer(ask) for ask in asks if ask.command in waiting]:
-                answer["warning"] = " ".join(advice)
-        else:
-            summary = Summary([records.load(CommandResult, each) for each in answer["commands"]], answer["job_id"])
-            _advise(summary, asks)
-            answer = summary.as_json()
-        return replace(result, text=json.dumps(answer, ensure_ascii=False))
 
     # What follows is the Responder.
 
@@ -149,7 +133,9 @@ class _Server:
         return None
 
     async def reply(self, ask: PromptAsk) -> Reply | None:
-        return await first_answer(self.desk.reply(ask), self._ask_client(ask))
+        with suppress(_UnattendedError):
+            return await first_answer(self.desk.reply(ask), self._ask_client(ask))
+        return None
 
     async def choose(self, ask: ChoiceAsk) -> None:
         """None of the shell's tools asks this."""
@@ -172,19 +158,9 @@ class _Server:
     def _turn_into_job(self, ask: PromptAsk) -> None:
         """The call returns, so that the agent can tell the user. The question stays open."""
         for command in self._bench.runner.running:
-            if command.terminal is ask.terminal:
-                command.move_to_background()
-
-
-def _advise(summary: Summary, open_asks: list[PromptAsk]) -> None:
-    last = next((each for each in reversed(summary.commands) if not each.not_run), None)
-    if last and summary.job_id and open_asks and last.pending_prompt is None:
-        ask = open_asks[0]
-        last.pending_prompt = ask.prompt
-        last.warn(f"{how_to_answer(ask)} Tell them so, then call job_wait.")
-        last.warn("If the answer is yours to give, use job_type." if ask.kind != "secret" else None)
-    elif last and not summary.job_id and last.pending_prompt is not None and not last.prompt_declined:
-        last.warn("Nobody answered. The user can, by running `ttyl answer` in another terminal while it waits.")
+            if command.terminal is ask.terminal and command.origin.by_agent:
+                return command.move_to_background()
+        raise _UnattendedError  # an ssh login, which cannot be a job; nothing has run yet
 
 
 def _ignore(event: object) -> None:
@@ -201,8 +177,10 @@ class _Lines:
         while True:
             try:
                 line = await self._reader.readline()
-            except ValueError:  # past the limit, and thrown away: the SDK answers what is not JSON with an error
-                line = b"too long\n"
+            except ValueError:
+                error = {"code": INVALID_REQUEST, "message": f"A message can be at most {LONGEST_MESSAGE >> 20} MiB."}
+                await self.write(json.dumps({"jsonrpc": "2.0", "id": None, "error": error}) + "\n")
+                continue
             if not line:
                 return
             yield line.decode(errors="replace")

@@ -3,6 +3,7 @@ import re
 import shlex
 import stat
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from tests.servers.clients import ASKS_FOR_SECRET, SECRET, SECRET_ARRIVED, Edito
 from tests.servers.test_mcp import run
 from tests.support.engine import eventually
 from tests.support.terminal import ctrl
-from ttyl.surfaces.serving.link import socket_folders, socket_name
+from ttyl.surfaces.serving.link import Link, socket_folders, socket_name
 
 FULL_SCREEN = """
 import curses, os
@@ -115,3 +116,12 @@ async def test_a_command_that_ttyl_runs_cannot_answer(ttyl, attempt):
         for result in (own, another_ttyls):
             assert "cannot answer questions" in result["stdout"] and "Password" not in result["stdout"]
         waiting.cancel()
+
+
+async def test_a_server_that_a_command_starts_cannot_put_questions(ttyl):
+    with ttyl.popen("exec", "sleep 300 | env -u TTYL_COMMAND ttyl mcp") as outer:
+        (path,) = await eventually(lambda: sockets(ttyl))
+        with closing(Link(*await asyncio.open_unix_connection(path))) as link:
+            assert await link.receive() == ("welcome", None)
+            assert not link.is_trusted
+        outer.terminate()

@@ -75,3 +75,10 @@ def test_the_clients_terminal_is_never_touched(ttyl):
         out = ttyl.workspace / "out"
         until(lambda: out.exists() and "Nobody answered" in out.read_text())
     assert pane.exit_status() == 0 and pane.raw == b""
+
+
+def test_an_oversized_mcp_message_is_refused_and_the_server_goes_on(ttyl):
+    with start_command(ttyl, "mcp", "true") as server:
+        send(server, "tools/call", 2, name="exec", arguments={"command": "x" * (17 << 20)})
+        assert any("at most 16 MiB" in line for line in server.stdout)
+        assert request(server, "ping") == {}

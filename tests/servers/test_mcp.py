@@ -7,6 +7,7 @@ from mcp_types import ElicitResult, ErrorData
 
 from tests.servers.clients import ASKS_FOR_SECRET, SECRET, SECRET_ARRIVED, Progress, mcp_client
 from tests.support.engine import eventually
+from tests.support.sshd import loopback_ssh
 
 both_generations = pytest.mark.parametrize("mode", ["auto", "legacy"])
 ASKS_FOR_NAME = "read -rp 'Name: ' name; echo \"hello $name\""
@@ -112,7 +113,9 @@ async def test_ordinary_questions_go_by_elicitation(ttyl, mode):
 async def test_questions_past_the_clients_round_limit_go_to_ttyl_answer(ttyl):
     pane = ttyl.pane("answer")
     async with mcp_client(ttyl, elicitation_callback=User(*"abcdefghij")) as client:
-        running = asyncio.create_task(run(client, 'for n in {1..11}; do read -rp "Q$n: " a; printf $a; done'))
+        running = asyncio.create_task(
+            run(client, 'for n in {1..11}; do read -rp "Q$n: " a; all+=$a; done; printf $all')
+        )
         await eventually(lambda: "\nQ11:" in pane.text)
         pane.send("k\r")
         assert (await running)["stdout"] == "abcdefghijk"
@@ -174,3 +177,31 @@ async def test_a_jobs_plain_questions_are_the_agents(ttyl):
         assert (await call(client, "job_wait", job_id=job))["pending_prompt"] == "Name:"
         assert "hello Ada" in (await call(client, "job_type", job_id=job, text="Ada"))["output"]
     assert not user.messages
+
+
+@both_generations
+async def test_what_the_guard_doubts_runs_only_if_the_user_says_so(ttyl, mode):
+    (ttyl.workspace / "name").write_text("made")
+    doubtful = 'dd if=/dev/null of="$(cat name)"'
+    user = User(None, False, True)
+    async with mcp_client(ttyl, mode=mode, elicitation_callback=user) as client:
+        for allowed in (False, False, True):
+            assert (await run(client, doubtful))["blocked"] != allowed
+            assert (ttyl.workspace / "made").exists() == allowed
+    assert doubtful in user.messages[0]
+
+
+async def test_a_login_that_nobody_attends_fails_soon_and_works_once_somebody_does(ttyl):
+    with loopback_ssh() as (sshd, ssh):
+        ssh.add("new", sshd, known=False)
+        ttyl.env["PATH"] = f"{ssh.bin}:{ttyl.env['PATH']}"
+        async with mcp_client(ttyl) as client:
+            (unattended,) = (await call(client, "ssh_exec", host="new", command="echo there"))["commands"]
+            assert unattended["not_run"] and "yes/no" in unattended["pending_prompt"]
+            assert "`ttyl answer`" in unattended["warning"]
+
+            pane = ttyl.pane("answer")
+            running = asyncio.create_task(call(client, "ssh_exec", Progress(), host="new", command="echo there"))
+            await eventually(lambda: "Are you sure" in pane.text)
+            pane.send("yes\r")
+            assert (await running)["commands"][0]["stdout"] == "there\n"

@@ -71,7 +71,7 @@ class EditorResponder:
     async def _pick(
         self, tool_call_id: str | None, title: str, content: list[Any], options: list[schema.PermissionOption]
     ) -> str | None:
-        """A request belongs to a card. One that has none, such as a job's, gets its own."""
+        """A request belongs to a card. One that has none, such as a job's or a choice, gets its own."""
         card = await self._updates.card(tool_call_id)
         name = card or f"ask_{os.urandom(6).hex()}"
         if not card:

@@ -19,12 +19,12 @@ from ttyl.text import one_line
 
 _SHOWN_CHARACTERS = 16_000
 _LARGEST_DIFFED_FILE = 1 << 20  # a diff travels as both whole files
-_KINDS: dict[str, schema.ToolKind] = {
+_KINDS: dict[str, schema.ToolKind] = {  # ttyl's tools and Claude Code's
     **dict.fromkeys(("exec", "ssh_exec", "job_type", "job_stop"), "execute"),
     **dict.fromkeys(("read", "skill", "job_list", "job_read", "job_wait"), "read"),
     **dict.fromkeys(("edit", "multiedit", "write", "notebookedit"), "edit"),
-    **dict.fromkeys(("grep", "glob", "search", "ls", "websearch"), "search"),
-    **dict.fromkeys(("fetch", "webfetch", "web_fetch"), "fetch"),
+    **dict.fromkeys(("grep", "glob", "search", "list", "websearch"), "search"),
+    "webfetch": "fetch",
     "plan": "think",
 }
 
@@ -47,13 +47,13 @@ class Updates:
         self._refreshing: asyncio.Task[None] | None = None
 
     async def card(self, tool_call_id: str | None) -> str | None:
-        """The id of that call's card, or else of the latest, once the editor has it. An ask can overtake its event."""
+        """The same id once the editor has that call's card, since an ask can overtake its event; else None."""
         with suppress(TimeoutError):
             async with asyncio.timeout(0.5):
-                while not (tool_call_id in self._cards if tool_call_id else self._cards):
+                while tool_call_id and tool_call_id not in self._cards:
                     self._card_opened.clear()
                     await self._card_opened.wait()
-                return tool_call_id or next(reversed(self._cards))
+                return tool_call_id
         return None
 
     async def restore(self, tool_call_id: str) -> None:
@@ -67,6 +67,8 @@ class Updates:
     async def show(self, event: Event) -> None:
         update = self._editor.update
         match event:
+            case events.TurnStarted():
+                self._cards.clear()  # of a turn whose request the editor withdrew
             case events.TextDelta(text):
                 await update(schema.AgentMessageChunk(content=text_block(text)))
             case events.ReasoningDelta(text):
@@ -119,7 +121,7 @@ class Updates:
         )
 
     def _diff(self, change: events.FileChanged) -> list[schema.FileEditToolCallContent]:
-        """None for a file that is large, binary or has no copy; the result's own diff then stands in."""
+        """Empty for a file that is large, binary or has no copy; the result's own diff then stands in."""
         try:
             before, after = self._copy(change.before), self._copy(change.after)
         except (OSError, ValueError):

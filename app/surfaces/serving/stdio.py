@@ -11,7 +11,7 @@ from typing import Any
 
 from ttyl.surfaces.console import on_ending_signals
 
-LONGEST_MESSAGE = 64 << 20
+LONGEST_MESSAGE = 16 << 20
 _LAST_WORDS_SECONDS = 0.5  # a client that has stopped reading must not keep us alive
 
 Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Coroutine[Any, Any, None]]
