@@ -1,5 +1,4 @@
 """One bubblewrap sandbox for each command: the workspace is writable, the rest read-only, the network off."""
-# ruff: noqa: SIM905 (tables of names read best as plain words)
 
 import fcntl
 import os

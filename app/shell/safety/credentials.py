@@ -1,5 +1,4 @@
 """Which files and variables hold secrets."""
-# ruff: noqa: SIM905 (tables of names read best as plain words)
 
 import fnmatch
 import os

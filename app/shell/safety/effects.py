@@ -1,5 +1,4 @@
 """What well-known programs evidently do: the files they write, the work they discard, the network they need."""
-# ruff: noqa: SIM905 (tables of names read best as plain words)
 
 import re
 

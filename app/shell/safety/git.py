@@ -1,5 +1,4 @@
 """Which git commands only read, and which throw work away."""
-# ruff: noqa: SIM905 (tables of names read best as plain words)
 
 import os
 import re

@@ -1,5 +1,4 @@
 """Dangers that show in a call's words alone: processes, power, databases and volumes."""
-# ruff: noqa: SIM905 (tables of names read best as plain words)
 
 import re
 from collections.abc import Iterator

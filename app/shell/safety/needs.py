@@ -1,5 +1,4 @@
 """What each call needs the user's leave for."""
-# ruff: noqa: SIM905 (tables of names read best as plain words)
 
 import os
 import re

@@ -1,5 +1,4 @@
 """Programs that only read, the options that would make them do more, and the files they look at."""
-# ruff: noqa: SIM905 (tables of names read best as plain words)
 
 import re
 from collections.abc import Callable

@@ -1,5 +1,4 @@
 """What a removal or a recursive change would really hit."""
-# ruff: noqa: SIM905 (tables of names read best as plain words)
 
 import os
 import re
