@@ -26,7 +26,8 @@ Do not run the command again unchanged.
 # Files
 Use read, search and list rather than cat, grep and find. Change files with edit and write rather than the shell: \
 the user sees those as diffs and can undo them. Read a file before you change it. Send calls that do not depend \
-on each other together. Keep a plan for work of several steps.
+on each other together. Keep a plan for work of several steps. A folder below the workspace may have an AGENTS.md \
+of its own: read it before you change files there.
 
 # Permission
 ttyl asks the user whenever a call needs approval, so do not ask first in chat. If a call is denied or blocked, \

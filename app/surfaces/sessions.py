@@ -1,5 +1,6 @@
 """`ttyl sessions`: list the stored conversations, or export one."""
 
+import io
 import json
 import sys
 from datetime import datetime
@@ -13,6 +14,8 @@ from ttyl.text import one_line
 
 def run(launch: Launch) -> int:
     options = launch.options
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # an export is UTF-8, whatever the locale
     if options.export is not None:
         conversation = Conversation.open(options.export, read_only=True)
         if options.json:

@@ -8,6 +8,7 @@ from io import BytesIO
 
 from ttyl.shell.clip import is_binary
 
+_CONTEXT, _BLOCK = 3, 1 << 14
 _LARGEST_EXACT_GAP = 40_000  # old lines times new lines
 
 
@@ -19,10 +20,12 @@ def unified_diff(name: str, before: bytes | None, after: bytes | None) -> str:
     new_name = "/dev/null" if after is None else f"b/{name.lstrip('/')}"
     if is_binary(before or b"") or is_binary(after or b""):
         return f"Binary files {old_name} and {new_name} differ\n"
-    old, new = list(BytesIO(before or b"")), list(BytesIO(after or b""))
+    skipped, old, new = _without_common_ends(before or b"", after or b"")
     body: list[bytes] = []
-    for hunk in _Matcher(old, new).get_grouped_opcodes():
-        body.append(f"@@ -{_span(hunk[0][1], hunk[-1][2])} +{_span(hunk[0][3], hunk[-1][4])} @@\n".encode())
+    for hunk in _Matcher(old, new).get_grouped_opcodes(_CONTEXT):
+        old_span = _span(skipped + hunk[0][1], skipped + hunk[-1][2])
+        new_span = _span(skipped + hunk[0][3], skipped + hunk[-1][4])
+        body.append(f"@@ -{old_span} +{new_span} @@\n".encode())
         for tag, old_start, old_end, new_start, new_end in hunk:
             body += _marked(b" " if tag == "equal" else b"-", old[old_start:old_end])
             body += _marked(b"+", [] if tag == "equal" else new[new_start:new_end])
@@ -45,6 +48,23 @@ def common_lines(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[tuple[i
         if old_anchor < len(old):
             yield old_anchor, new_anchor
         old_at, new_at = old_anchor + 1, new_anchor + 1
+
+
+def _without_common_ends(before: bytes, after: bytes) -> tuple[int, list[bytes], list[bytes]]:
+    """How many lines are skipped, and the lines around the changes. This keeps a small edit to a large file quick."""
+    shortest, head, tail = min(len(before), len(after)), 0, 0
+    while head + _BLOCK <= shortest and before[head : head + _BLOCK] == after[head : head + _BLOCK]:
+        head += _BLOCK
+    while head + tail + _BLOCK <= shortest and before.endswith(
+        after[-tail - _BLOCK : -tail or None], 0, len(before) - tail
+    ):
+        tail += _BLOCK
+    end = len(before) - tail
+    for _ in range(_CONTEXT + 1):
+        head = before.rfind(b"\n", 0, max(head - 1, 0)) + 1
+        end = before.find(b"\n", end) + 1 or len(before)
+    old, new = before[head:end], after[head : end + len(after) - len(before)]
+    return before.count(b"\n", 0, head), list(BytesIO(old)), list(BytesIO(new))
 
 
 def _anchors(old: Sequence[bytes], new: Sequence[bytes]) -> list[tuple[int, int]]:

@@ -59,7 +59,7 @@ def read_if_present(path: Path) -> bytes | None:
 
 
 def require_text(path: Path, data: bytes) -> bytes:
-    if is_binary(data) or b"\0" in data[:8192]:
+    if is_binary(data):
         raise TtylError(f"{path} is not UTF-8 text: it is binary, or in an encoding such as UTF-16.")
     return data
 

@@ -16,6 +16,7 @@ from ttyl.text import one_line
 SECONDS = 30
 MOST_FILES = 500_000
 _RIPGREP = ("rg", "--no-config", "--no-messages", "--no-require-git", "--hidden", "--null", "--glob=!.git")
+_GIT = ("git", "-c", "core.fsmonitor=false", "--literal-pathspecs")  # a repository's config must start no program
 _LINE = re.compile(rb"(?:\./)?([^\0]+)\0(\d+)[\0:-](.*)", re.DOTALL)
 _LONGEST_RECORD = 1 << 16
 
@@ -58,7 +59,7 @@ class Finder:
         if self._has_ripgrep:
             program = [*_RIPGREP, "--no-heading", "--crlf", *["--no-ignore"] * self._ignored_too]
         else:
-            program = ["git", "--literal-pathspecs", "grep", "--no-index", "--no-color", "--no-column", "-zI", "-P"]
+            program = [*_GIT, "grep", "--no-index", "--no-color", "--no-column", "-zI", "-P"]
             program += ["--no-full-name", *["--exclude-standard"] * (not self._ignored_too)]
             pattern = pattern if "-F" in options else f"(*ANYCRLF){pattern}"
         argv = [*program, "-nH", *options, "-e", pattern, "--", f"./{target}" if target != "." else target]
@@ -72,7 +73,7 @@ class Finder:
         if not (empty / "HEAD").exists():
             list(self._records(["git", "init", "--quiet", "--bare", "--template=", str(empty)], b"\n"))
         root = paths.from_repository_root(folder)[0]
-        argv = ["git", "-C", str(folder), f"--git-dir={empty}", f"--work-tree={root}", "ls-files", "-z", "--others"]
+        argv = [*_GIT, "-C", str(folder), f"--git-dir={empty}", f"--work-tree={root}", "ls-files", "-z", "--others"]
         if not self._ignored_too:
             private_rules = root / ".git/info/exclude"
             argv += ["--exclude-standard", *[f"--exclude-from={private_rules}"] * private_rules.is_file()]

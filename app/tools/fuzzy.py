@@ -2,10 +2,12 @@
 
 import re
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, islice
 
-_CANDIDATES = 64  # of each kind of match; the shortest paths come first, and only these are scored
+_CANDIDATES = 48  # of each kind of match; the shortest paths come first, and only these are scored
+_NO_MATCH = 1000
 _COMMON = b"abcdefghijklmnopqrstuvwxyz0123456789./_-"
 _NONZERO = bytes([0] + [1] * 255)
 _WORD_START = re.compile(r"(?<![^\W_])[^\W_]|(?<=[a-z])[A-Z]|[./]")
@@ -18,6 +20,7 @@ class _Haystack:
         folded = [_folded(line) for line in lines]
         self._text = b"\n" + b"\n".join(folded) + b"\n"
         self._line_starts = list(accumulate((len(line) + 1 for line in folded), initial=0))
+        self._absent: deque[bytes] = deque(maxlen=16)  # so is any query that these are part of
         self._masks: dict[int, int] = {}
         self._inside = ((1 << len(self._text)) - 1) ^ self._mask(ord("\n"))
         self._trail = [(b"", self._mask(ord("\n")) << 1)]  # the last query's prefixes, and the cursors after each
@@ -25,13 +28,15 @@ class _Haystack:
             self._mask(byte)
 
     def containing(self, query: bytes) -> Iterator[int]:
-        at = self._text.find(query)
-        while 0 <= at < len(self._text) - 1:
-            yield (line := bisect_right(self._line_starts, at) - 1)
+        at = -1 if any(absent in query for absent in self._absent) else self._text.find(query)
+        if at < 0:
+            self._absent.append(query)
+        while at >= 0:
+            yield (line := self._line_at(at))
             at = self._text.find(query, self._line_starts[line + 1])
 
-    def scattered(self, query: bytes) -> Iterator[int]:
-        """The lines that hold the query's bytes in order.
+    def follow(self, query: bytes) -> None:
+        """Find the lines that hold the query's bytes in order. A keystroke costs one step.
 
         Each line has one cursor, a set bit. Adding a mask of the bytes to pass over carries every cursor at once
         to its line's next wanted byte, or else to the line's end, where it is dropped.
@@ -43,12 +48,16 @@ class _Haystack:
             wanted = self._mask(query[length]) if cursors else 0
             cursors = cursors and ((cursors + (self._inside ^ wanted)) & wanted) << 1
             self._trail.append((query[: length + 1], cursors))
+
+    def followed(self) -> Iterator[int]:
+        cursors = self._trail[-1][1]
         bits = cursors.to_bytes(cursors.bit_length() // 8 + 1, "little")
         occupied, at = bits.translate(_NONZERO), -1
         while (at := occupied.find(1, at + 1)) >= 0:
-            yield from (
-                bisect_right(self._line_starts, at * 8 + bit - 1) - 1 for bit in range(8) if bits[at] >> bit & 1
-            )
+            yield from (self._line_at(at * 8 + bit - 1) for bit in range(8) if bits[at] >> bit & 1)
+
+    def _line_at(self, position: int) -> int:
+        return bisect_right(self._line_starts, position) - 1
 
     def _mask(self, byte: int) -> int:
         """Bit n is set where the text has `byte`."""
@@ -68,11 +77,13 @@ class Ranker:
         if not query:
             return sorted(self._paths[: max(enough, _CANDIDATES)], key=lambda p: (p.count("/", 0, -1), p[0] == ".", p))
         needle, found = _folded(query), dict[int, None]()
+        self._names.follow(needle)
+        self._wholes.follow(needle)
         # From the best kind of match to the worst; a search runs only if those before it found too little.
         for searches in (
             [self._names.containing(b"\n" + needle + end) for end in (b"\n", b".", b"")],
             [self._names.containing(needle), self._wholes.containing(needle)],
-            [self._names.scattered(needle), self._wholes.scattered(needle)],
+            [self._names.followed(), self._wholes.followed()],
         ):
             for search in searches if len(found) < enough else ():
                 found |= dict.fromkeys(islice(search, max(enough, _CANDIDATES)))
@@ -89,7 +100,7 @@ def _name(path: str) -> str:
     return path.rstrip("/").rpartition("/")[2]
 
 
-def _rank(query: str, path: str) -> tuple[int, int]:
+def _rank(query: str, path: str) -> tuple[int, ...]:
     """Lower is better."""
     query, whole, name = query.lower(), path.lower(), _name(path).lower()
     kinds = (
@@ -101,8 +112,9 @@ def _rank(query: str, path: str) -> tuple[int, int]:
         query in whole,
     )
     if any(kinds):
-        return kinds.index(True), 0
-    return len(kinds), min(_scatter(query, _name(path)), _scatter(query, path) + 2)
+        return (kinds.index(True),)
+    in_name = _scatter(query, _name(path))
+    return len(kinds), in_name if in_name < _NO_MATCH else _scatter(query, path) + 2, len(name)
 
 
 def _scatter(query: str, text: str) -> int:
@@ -114,4 +126,4 @@ def _scatter(query: str, text: str) -> int:
         while (at := lower.find(character, max(at + 1, 0))) >= 0:
             jump = min(cost for end, cost in earlier.items() if end < at) + (1 if at in starts else 3)
             costs[at] = min(jump, earlier.get(at - 1, jump))
-    return min(costs.values(), default=1000)
+    return min(costs.values(), default=_NO_MATCH)

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 import time
 import zlib
@@ -15,7 +16,7 @@ from ttyl.config import McpServer
 from ttyl.errors import TtylError
 from ttyl.events import Emit, Notice, ToolResult, ToolStatus
 from ttyl.shell.clip import Clip
-from ttyl.shell.environment import environment
+from ttyl.shell.environment import environment, withheld_names
 from ttyl.text import one_line, plain
 from ttyl.tools.base import Call, Tool
 from ttyl.tools.toolbox import Toolbox
@@ -42,6 +43,9 @@ class Server:
         self._settled = asyncio.Event()  # it has connected, or failed to
         self._started_at, self._failure, self._told = 0.0, "", ""
         self._stderr = bytearray()
+        # A server may well print its token back in an error.
+        granted = (name for name in withheld_names(()) if f"${{{name}}}" in repr(settings))
+        self._bench.runner.around.vault.add_keys(os.environ[name] for name in granted)
 
     def start(self) -> None:
         if not self._task:

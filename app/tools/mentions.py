@@ -47,7 +47,7 @@ def mention(path: str) -> str:
 
 
 def attachments(text: str, bench: Workbench) -> str:
-    """Naming a file is the user's leave to read it. A word that names none, such as @decorator, is just a word."""
+    """What the message's mentions name. A word that names none, such as @decorator, is just a word."""
     named = dict.fromkeys(filter(None, (_named(bench.workspace, *match) for match in _MENTION.findall(text))))
     blocks: list[str] = []
     for path, lines in named:
@@ -64,18 +64,23 @@ def _named(workspace: Path, quoted: str, bare: str) -> tuple[Path, tuple[int, ..
     """The path, and the first line and the number of lines if they are given."""
     word = quoted or bare.replace("\\ ", " ")
     for name in (word, re.sub(r"""(?:'s)?[.,;:!?)\]"']*$""", "", word[:4096])):
-        if name and "\0" not in name and os.path.exists(path := resolve(workspace, name)):
-            return path, ()
-        if (ranged := _LINES.fullmatch(name)) and (whole := _named(workspace, ranged[1], "")):
+        readings: list[tuple[str, tuple[int, ...]]] = [(name, ())]
+        if ranged := _LINES.fullmatch(name):
             first = max(1, int(ranged[2]))
-            return whole[0], (first, max(1, int(ranged[3]) - first + 1)) if ranged[3] else ()
+            readings.append((ranged[1], (first, max(1, int(ranged[3]) - first + 1)) if ranged[3] else ()))
+        for spelled, lines in readings:
+            if spelled and "\0" not in spelled and os.path.exists(path := resolve(workspace, spelled)):
+                return path, lines
     return None
 
 
 def _content(bench: Workbench, path: Path, lines: tuple[int, ...]) -> str:
+    """The message may be pasted or piped, so naming a path is no approval: what would ask is left to `read`."""
     if is_credentials(path) or any(map(path.is_relative_to, own_folders())):
         raise TtylError("it may hold credentials.")
-    if (decision := judge(bench, path)).verdict == "block":
-        raise TtylError(decision.reason)
+    if (decision := judge(bench, path)).verdict != "allow":
+        raise TtylError(decision.reason + " Use read, which asks the user." * (decision.verdict == "ask"))
+    if path.is_dir() and not path.is_relative_to(bench.workspace):  # it could be the whole disk
+        raise TtylError("it is a folder outside the workspace. Use list.")
     result = listing(bench, Finder(path), path) if path.is_dir() else view(bench, path, *lines)
     return "[An image. Use read to look at it.]" if result.images else result.text

@@ -74,11 +74,12 @@ class Library:
 
     def _read(self, path: Path) -> str:
         try:
-            target = resolve(path.parent, path.name)
+            target, root = resolve(path.parent, path.name), paths.from_repository_root(self.workspace)[0]
             text = read_markdown(path)
-            # A cloned repository must not be able to send the model any file of the user's by linking to it.
-            if is_credentials(target) or not (target.suffix == ".md" or target.is_relative_to(path.parent.resolve())):
-                raise TtylError(f"{path} links to {target}, which is not Markdown.")
+            # A cloned repository must not be able to send the model a file of the user's by linking to it.
+            is_in_bounds = path.is_relative_to(paths.config_dir()) or target.is_relative_to(root.resolve())
+            if is_credentials(target) or not is_in_bounds:
+                raise TtylError(f"{path} links to {target}, which is outside the repository or holds credentials.")
         except (FileNotFoundError, NotADirectoryError):
             return ""
         except (OSError, TtylError) as error:

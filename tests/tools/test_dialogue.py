@@ -30,3 +30,12 @@ async def test_the_model_gets_the_answer(kit, answer, told):
 @pytest.mark.parametrize("options", [[], OPTIONS[:1], OPTIONS * 2, [*OPTIONS, {"label": " "}]])
 async def test_a_question_needs_real_choices(kit, options):
     assert (await kit().call("ask_user", question="Which?", options=options)).status == "failed"
+
+
+def test_the_user_chooses_on_the_terminal(ttyl, model):
+    model.script(call("ask_user", question="Which?", options=OPTIONS))
+    pane = ttyl.pane("--no-tui", "go")
+    pane.wait("your own answer")
+    pane.send("2\r")
+    assert pane.exit_status() == 0
+    assert model.results() == ["The user answered:\nPostgres"]

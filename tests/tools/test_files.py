@@ -13,7 +13,7 @@ from tests.support.parts import need
 from ttyl.approvals import Approval
 from ttyl.config import Config, PermissionSettings
 from ttyl.events import FileChanged
-from ttyl.tools import changes
+from ttyl.tools import changes, diffs
 from ttyl.tools.diffs import unified_diff
 
 BOM = b"\xef\xbb\xbf"
@@ -216,7 +216,9 @@ async def test_a_secret_in_a_file_is_neither_shown_stored_nor_lost(kit, tree, wo
     assert (workspace / "f").read_text().endswith("hunter2-hunter2\nport 2\n")
 
 
-def test_git_applies_any_diff(workspace):
+@pytest.mark.parametrize("block", [8, diffs._BLOCK])
+def test_git_applies_any_diff(workspace, monkeypatch, block):
+    monkeypatch.setattr(diffs, "_BLOCK", block)
     chance, expected, patch = random.Random(6), {}, ""
     for number in range(200):
         lines = [f"{chance.randrange(chance.choice([3, 500]))}\n" for _ in range(chance.choice([1, 5, 40, 400]))]

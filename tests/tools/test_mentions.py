@@ -65,7 +65,7 @@ async def test_a_mentioned_file_is_attached_and_counts_as_read(kit, tree):
         '<file path="a.py">\n2\ttwo\n[Lines 2-2 of 3. Go on with offset 3.]\n</file>',
     ]
     assert (await engine.call("edit", path="a.py", old_string="one", new_string="1")).status == "ok"
-    assert attachments("no mention @" + "x" * 5000, engine.bench) == ""
+    assert attachments("no mention @" + "x" * 5000 + " @x" + ":1" * 100, engine.bench) == ""
 
 
 async def test_what_cannot_be_attached_is_named_with_the_reason(kit, tree, workspace):
@@ -77,3 +77,9 @@ async def test_what_cannot_be_attached_is_named_with_the_reason(kit, tree, works
     assert attached.count("Not attached") == 3 and "hunter2" not in attached
     attached = attachments(" ".join(f"@big{n}" for n in range(9)), bench)
     assert len(attached) < 200_000 and "the message is full" in attached
+
+
+def test_a_mention_reaches_the_model_unless_reading_it_would_ask(ttyl, model, tree):
+    tree({"near": "NEAR", "../far": "FAR AWAY"})
+    ttyl.run(stdin="Compare @near with @../far")
+    assert "1\\tNEAR" in model.everything_sent and "FAR AWAY" not in model.everything_sent
