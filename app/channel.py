@@ -20,7 +20,7 @@ class ConsoleSink:
 
     def __init__(self, stdout: IO[bytes] | None = None, stderr: IO[bytes] | None = None, colour: bool = True) -> None:
         self._stdout, self._stderr, self._colour = stdout, stderr, colour
-        self._unfinished_line: IO[bytes] | None = None
+        self._mid_line: dict[object, IO[bytes]] = {}  # by destination: both streams may go to one terminal
 
     def __call__(self, chunk: ToolOutput) -> None:
         stdout, stderr = self._stdout or sys.stdout.buffer, self._stderr or sys.stderr.buffer
@@ -31,20 +31,19 @@ class ConsoleSink:
         line = visible(chunk.text).rstrip("\n")
         if self._colour and file.isatty():
             line = f"\x1b[0;{ {'notice': 2, 'warning': 33, 'error': 31}[chunk.kind] }m{line}\x1b[0m"
-        unfinished = self._unfinished_line
-        if unfinished is file or (unfinished and unfinished.isatty() and file.isatty()):
-            line = "\n" + line
-        self._write(file, line + "\n")
+        self._write(file, "\n" * ((file.isatty() or file) in self._mid_line) + line + "\n")
 
     def end_line(self) -> None:
-        if self._unfinished_line:
-            self._write(self._unfinished_line, "\n")
+        for file in list(self._mid_line.values()):
+            self._write(file, "\n")
 
     def _write(self, file: IO[bytes], text: str) -> None:
         if text:
             file.write(text.encode(errors="surrogateescape"))
             file.flush()
-            self._unfinished_line = None if text.endswith("\n") else file
+            self._mid_line[destination := file.isatty() or file] = file
+            if text.endswith("\n"):
+                del self._mid_line[destination]
 
 
 class Channel:

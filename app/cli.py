@@ -79,7 +79,7 @@ def add_commands(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     return parser
 
 
-def _parse(argv: Sequence[str]) -> argparse.Namespace:
+def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     if argv and argv[0] in COMMANDS:
         return add_commands(argparse.ArgumentParser(prog="ttyl")).parse_args(argv)
     parser = agent_parser()
@@ -89,7 +89,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 def main() -> None:
     gc.disable()  # imports make little garbage, and looking for it is a tenth of the start-up time
-    options = _parse(sys.argv[1:])
+    options = parse_arguments(sys.argv[1:])
     try:
         from ttyl.surfaces.launch import launch
 

@@ -60,7 +60,10 @@ def _nearest(name: str, kind: Any, prefix: str) -> str:
     for table, table_kind in _fields(kind)[0].items():
         if dataclasses.is_dataclass(table_kind):
             keys |= {f"{table}.{inner}": inner for inner in _fields(table_kind)[0]}
-    return prefix + max(keys, key=lambda key: SequenceMatcher(None, name.lower(), keys[key]).ratio())
+    likeness = {key: SequenceMatcher(None, name.lower(), bare) for key, bare in keys.items()}
+    return prefix + max(
+        keys, key=lambda key: likeness[key].ratio() + 2 * likeness[key].quick_ratio()
+    )  # swapped letters
 
 
 def _convert(kind: Any, value: Any, key: str) -> Any:

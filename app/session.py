@@ -19,6 +19,7 @@ from ttyl.events import Emit, Event, TurnStarted, TurnStatus
 from ttyl.text import count
 from ttyl.tools.base import Call, Workbench
 from ttyl.tools.kit import Extensions, workspace_tools
+from ttyl.tools.mentions import attachments
 from ttyl.tools.shell_kit import shell_tools
 from ttyl.tools.toolbox import Toolbox
 
@@ -92,16 +93,14 @@ class Session:
         self.bench.conversation = conversation
         self.bench.gate.policy.rules.forget_conversation()
 
-    def submit(self, typed: str, piped: str = "") -> Events:
+    def submit(self, typed: str) -> Events:
         """What the user typed: `!command`, or a message for the model."""
-        if typed.startswith("!"):
-            return self.run_command(typed[1:].strip())
-        return self.ask(typed, f"<piped-input>\n{piped.rstrip()}\n</piped-input>" if piped.strip() else "")
+        return self.run_command(typed[1:].strip()) if typed.startswith("!") else self.ask(typed)
 
     def ask(self, prompt: str, attached: str = "") -> Events:
         """A turn of the model."""
         redact = self.bench.runner.around.vault.redact
-        start = TurnStarted(redact(prompt), redact(attached))
+        start = TurnStarted(redact(prompt), redact(with_attached(attachments(prompt, self.bench), attached)))
 
         async def work(emit: Emit) -> None:
             driver = self.driver()
@@ -173,7 +172,8 @@ class Session:
     def _turn(self, prompt: str, emit: Emit) -> Turn:
         def take_steering() -> list[events.Steered]:
             taken, self.queued = self.queued, []
-            return [events.Steered(self.bench.runner.around.vault.redact(text)) for text in taken]
+            redact = self.bench.runner.around.vault.redact
+            return [events.Steered(redact(text), redact(attachments(text, self.bench))) for text in taken]
 
         return Turn(prompt, emit, take_steering, self._check_limits)
 

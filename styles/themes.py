@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from rich.style import Style
+from rich.terminal_theme import TerminalTheme
 from textual.color import Color
 from textual.theme import Theme
 
@@ -35,6 +36,17 @@ LIGHT = Theme(
     panel="#dfe2e0",
     dark=False,
 )
+
+
+def _ansi(theme: Theme, black: str, white: str) -> TerminalTheme:
+    """A command's sixteen colours, in the theme's own hues."""
+    hues = (black, theme.error, theme.success, theme.warning, theme.primary, theme.secondary, theme.accent, white)
+    normal = [Color.parse(str(hue)).rgb for hue in hues]
+    paper, ink = (Color.parse(str(each)).rgb for each in (theme.background, theme.foreground))
+    return TerminalTheme(paper, ink, normal, [Color.parse("#7d8592").rgb, *normal[1:]])
+
+
+ANSI_DARK, ANSI_LIGHT = _ansi(DARK, "#14171d", "#d9dee7"), _ansi(LIGHT, "#232830", "#a9afb8")
 
 
 @dataclass(frozen=True)

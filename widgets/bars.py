@@ -64,6 +64,12 @@ class KeyHints(Lines):
     def __init__(self, hints: Hints = ()) -> None:
         super().__init__()
         self._hints = hints
+        self._message: str | None = None
+
+    def cover(self, message: str | None) -> None:
+        """Show `message` in place of the hints, until it is None."""
+        self._message = message
+        self.redraw()
 
     def show(self, hints: Hints) -> None:
         if hints != self._hints:
@@ -77,6 +83,8 @@ class KeyHints(Lines):
             if lines[-1] and lines[-1].cell_len + hint.cell_len + 3 > width:
                 lines.append(Text())
             lines[-1].append("   " if lines[-1] else "").append_text(hint)
+        if self._message is not None:  # in as many rows, so that nothing moves
+            lines = [Text(self._message, palette.warning), *(Text() for _ in lines[1:])]
         return [clipped(line, width) for line in lines]
 
 

@@ -1,7 +1,6 @@
 """What all modal screens share: a frame, and protection from keys that were meant for something else."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
@@ -22,6 +21,7 @@ Typing = events.Key | events.Paste
 
 REACTION_SECONDS = 0.35  # a key that comes sooner was not pressed because of the dialog
 PAUSE_SECONDS = 0.6
+_ROOMY = 14  # rows
 _LINGER_SECONDS, _LINGER_WHILE_TYPING_SECONDS = 2.0, 15.0
 
 
@@ -29,7 +29,7 @@ class Dialog(ModalScreen[None], Generic[Result]):
     """`result` is set when it closes; to None if it was dismissed or withdrawn."""
 
     BINDINGS = [("escape", "close"), ("pageup", "page(-1)"), ("pagedown", "page(1)")]
-    VERTICAL_BREAKPOINTS = [(0, "-tiny"), (14, "-roomy")]
+    VERTICAL_BREAKPOINTS = [(0, "-tiny"), (_ROOMY, "-roomy")]
     controls_height = 4
     """Rows below the scrolling part, which gives way to them on a small screen."""
 
@@ -37,7 +37,7 @@ class Dialog(ModalScreen[None], Generic[Result]):
         super().__init__(classes=classes)
         self.result: asyncio.Future[Result | None] = asyncio.get_running_loop().create_future()
         self._title, self.hints = title, KeyHints(hints)
-        self._armed_at = 0.0
+        self._arming: asyncio.TimerHandle | None = None
         self._on_stray: Callable[[Typing], None] = lambda event: None
         self._early: list[Typing] | None = []
         self._lingering: Timer | None = None
@@ -45,7 +45,7 @@ class Dialog(ModalScreen[None], Generic[Result]):
     @property
     def takes_text(self) -> bool:
         """Letters pressed now are part of a line, and not each a choice."""
-        return isinstance(self.focused, Input) or self.has_class("-unarmed")
+        return isinstance(self.focused, Input) or bool(self._arming)
 
     def content(self) -> ComposeResult:
         raise NotImplementedError
@@ -58,9 +58,9 @@ class Dialog(ModalScreen[None], Generic[Result]):
 
     def on_resize(self, event: events.Resize) -> None:
         if not self.has_class("-full"):
-            room = event.size.height - self.controls_height - (7 if event.size.height >= 14 else 1)
+            height = event.size.height
             for view in self.query(BlockView):
-                view.styles.max_height = max(1, room)
+                view.styles.max_height = max(1, height - self.controls_height - 7) if height >= _ROOMY else height
 
     def on_screen_resume(self) -> None:
         if self.result.done():
@@ -75,18 +75,28 @@ class Dialog(ModalScreen[None], Generic[Result]):
 
     def wait_for_pause(self, seconds: float, on_stray: Callable[[Typing], None]) -> None:
         """Take no keys until none has come for a while. Those that do come go to `on_stray`."""
-        self._armed_at, self._on_stray = time.monotonic() + seconds, on_stray
+        self._on_stray = on_stray
+        self._disarm(seconds, "")
+
+    def _disarm(self, seconds: float, why: str) -> None:
+        if self._arming:
+            self._arming.cancel()
+        self._arming = asyncio.get_running_loop().call_later(seconds, self._arm)
+        self.hints.cover(why)
+
+    def _arm(self) -> None:
+        self._arming = None
+        if not self._lingering:
+            self.hints.cover(None)
 
     def intercept(self, event: Typing) -> bool:
         """The app offers every key here first. True means that it must go no further."""
         ends_a_line = isinstance(event, events.Key) and event.key in ("enter", "escape", "ctrl+c")
         if self._lingering:
             self.close() if ends_a_line else self._linger(_LINGER_WHILE_TYPING_SECONDS)
-        elif time.monotonic() < self._armed_at:
-            self._armed_at = time.monotonic() + PAUSE_SECONDS
+        elif self._arming:
+            self._disarm(PAUSE_SECONDS, "You were typing, so this takes no keys until you pause.")
             self._on_stray(event)
-            self.add_class("-unarmed")
-            self.set_timer(PAUSE_SECONDS, lambda: self.set_class(time.monotonic() < self._armed_at - 0.05, "-unarmed"))
         elif self._early is not None:
             self._early.append(event)  # nothing has the focus yet
         else:
@@ -100,7 +110,7 @@ class Dialog(ModalScreen[None], Generic[Result]):
     def linger(self, *, mid_line: bool) -> None:
         """Stay, and swallow keys up to the end of the line or a long pause: they may be the rest of a secret."""
         self.add_class("-withdrawn")
-        self.hints.show([("", "The program no longer asks, and what you type is thrown away."), ("enter", "close")])
+        self.hints.cover("The program no longer asks. What you type is thrown away; Enter closes this.")
         self._linger(_LINGER_WHILE_TYPING_SECONDS if mid_line or self._early else _LINGER_SECONDS)
 
     def _linger(self, seconds: float) -> None:

@@ -12,6 +12,10 @@ _PUNCTUATION = {"space": "@", "at": "@", "backslash": "\\", "circumflex_accent":
 _MODIFIER_BITS = {"shift": 1, "alt": 2, "ctrl": 4}
 
 
+class Burst(events.Paste):
+    """Several lines that came at once, as from a paste that the terminal did not bracket."""
+
+
 def encode(event: events.Key, *, application_keys: bool) -> str:
     *modifiers, name = event.key.split("+") if len(event.key) > 1 else [event.key]
     bits = sum(_MODIFIER_BITS.get(modifier, 0) for modifier in modifiers)

@@ -82,7 +82,8 @@ class _Renderer:
     def _table(self, node: SyntaxTreeNode, width: int) -> list[Row]:
         lines = [line for section in node.children for line in section.children]
         head, *body = [
-            [self._inline(cell, _EMPHASIS["strong"] if cell.type == "th" else None) for cell in line.children] for line in lines
+            [self._inline(cell, _EMPHASIS["strong"] if cell.type == "th" else None) for cell in line.children]
+            for line in lines
         ]
         widths = [max(2, *(line[column].cell_len for line in (head, *body))) for column in range(len(head))]
         room = width - 3 * (len(head) - 1)

@@ -1,5 +1,6 @@
 """A running program's question."""
 
+import re
 from typing import Literal
 
 from textual import events
@@ -85,9 +86,8 @@ class PromptDialog(Dialog[Reply | OpenTerminal]):
     def on_mount(self) -> None:
         # Enter does what it would do at the program's own prompt, and says no where that is not shown.
         if self._ask.yes_no:
-            yes = self._ask.yes_no[0]
-            is_default = any(f"{bracket}{yes.capitalize()}" in self._ask.prompt for bracket in "[(")
-            self.AUTO_FOCUS = "#yes" if is_default and "/N" not in self._ask.prompt else "#no"  # type: ignore[misc]
+            yes_is_default = re.search(rf"[\[(]{self._ask.yes_no[0].capitalize()}\W+[a-zн]", self._ask.prompt)
+            self.set_focus(self.query_one("#yes" if yes_is_default else "#no"))
 
     def on_key(self, event: events.Key) -> None:
         if self._ask.yes_no and not self._field.is_attached:

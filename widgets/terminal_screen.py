@@ -11,7 +11,7 @@ from textual.widget import Widget
 
 from ttyl.approvals import LiveTerminal, ScreenImage
 from ttyl.widgets.dialog import Dialog, Typing
-from ttyl.widgets.keys import encode
+from ttyl.widgets.keys import Burst, encode
 from ttyl.widgets.rows import from_ansi, marked, strip_of
 
 LEAVE_KEY, MASK_KEY = "ctrl+right_square_bracket", "ctrl+s"
@@ -60,7 +60,7 @@ class TerminalScreen(Dialog[bool]):
         super().__init__(title, classes="-full")
         self._terminal, self._view = terminal, TerminalView(terminal)
         self._attachment = ExitStack()
-        self._mid_line = False
+        self._mid_secret = self._answered = self._secret_was_asked = False
         self._hiding = False
 
     def content(self) -> ComposeResult:
@@ -74,32 +74,37 @@ class TerminalScreen(Dialog[bool]):
         self._attachment.close()
 
     def action_show_hints(self) -> None:
-        if not self.has_class("-withdrawn"):
-            self._hiding = self._terminal.hides_typing
-            secret = ("●", "what you type is kept secret") if self._hiding else ("^s", "type a secret")
-            self.hints.show([("^]", "leave"), secret])
+        self._hiding = self._terminal.hides_typing
+        self._secret_was_asked |= self._hiding
+        masking = [("●", "what you type is kept secret")] if self._hiding else [("^s", "type a secret")]
+        self.hints.show([("^]", "leave"), *masking * (self._hiding or self.takes_text)])
 
     def intercept(self, event: Typing) -> bool:
         if super().intercept(event):
             return True
-        if isinstance(event, events.Paste):
+        if isinstance(event, Burst):
+            self._terminal.type(event.text)
+        elif isinstance(event, events.Paste):
             self._terminal.paste(event.text)
         elif event.key == LEAVE_KEY:
             self.close(True)
-        elif event.key == MASK_KEY and self._view.image.cursor and not self._view.image.application_keys:
-            self._terminal.masked = not self._terminal.masked  # editors, which set that mode, get the key themselves
+        elif event.key == MASK_KEY and self.takes_text:
+            self._terminal.masked = not self._terminal.masked
         else:
             self._terminal.type(encode(event, application_keys=self._view.image.application_keys))
-        self._mid_line = not (isinstance(event, events.Key) and event.key == "enter")
         self.action_show_hints()
+        is_enter = isinstance(event, events.Key) and event.key == "enter"
+        self._mid_secret = not is_enter and (self._mid_secret or self._hiding)
+        self._answered = is_enter
         return True
 
     @property
     def takes_text(self) -> bool:
+        """Not for editors and pagers, which set that mode: their keys are commands, Ctrl+S included."""
         return not self._view.image.application_keys
 
     def withdraw(self) -> None:
-        if self._hiding:
-            self.linger(mid_line=self._mid_line)
+        if self._mid_secret or (self._secret_was_asked and not self._answered):
+            self.linger(mid_line=self._mid_secret)
         else:
             self.close()

@@ -95,7 +95,9 @@ class Summary:
     @property
     def last_tried(self) -> CommandResult | None:
         """Connecting to its host may have timed out or met a question, so that it was tried but never sent."""
-        tried = (each for each in self.commands if not each.not_run or each.timed_out or each.pending_prompt is not None)
+        tried = (
+            each for each in self.commands if not each.not_run or each.timed_out or each.pending_prompt is not None
+        )
         return next(reversed(list(tried)), None)
 
     def _verdict(self) -> tuple[int, str]:

@@ -59,6 +59,7 @@ async def _run(launch: Launch) -> int:
         finally:
             await bench.close()
             await responder.idle()
+            console.close()
     status = _report(result, console, as_json=options.json)
     return 128 + signals[0] if signals else status
 

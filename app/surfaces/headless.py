@@ -47,12 +47,11 @@ async def _run(launch: Launch, prompt: str, piped: str, *, is_chat: bool) -> int
     try:
         if is_chat:
             return await _chat(session, show, responder)
-        if not prompt.startswith("!"):
-            session.driver()  # so that a missing key is a usage error, and leaves no conversation behind
-            end_start_up()
+        session.driver()  # so that a missing key is a usage error, and leaves no conversation behind
+        end_start_up()
+        attached = f"<piped-input>\n{piped.rstrip()}\n</piped-input>" if prompt and piped.strip() else ""
         with on_ending_signals(session.cancel) as signals:
-            # Only what the user typed can be a command: piped text that begins with ! is text.
-            status = await _play(session.submit(prompt, piped) if prompt else session.ask(piped), show)
+            status = await _play(session.ask(prompt or piped, attached), show)
         return 128 + signals[0] if signals else status
     finally:
         await session.close()
@@ -87,7 +86,8 @@ async def _chat(session: Session, show: Callable[[Event], None], responder: TtyR
                 break
             signals.clear()
             if line:
-                status = await _play(session.submit(line), show) or status
+                # Only what a person types can be a command: text from a script that begins with ! is text.
+                status = await _play(session.submit(line) if os.isatty(0) else session.ask(line), show) or status
                 signals[:] = [number for number in signals if number != signal.SIGINT]
     return 128 + signals[0] if signals else status
 

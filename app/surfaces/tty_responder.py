@@ -48,6 +48,7 @@ class TtyResponder:
             if not (tty := Tty.open()):
                 return None
             if self._console:
+                self._console.take_possible_prompt()
                 self._console.end_line()
             with closing(tty), tty.taking_keys(all_keys=all_keys), suppress(EOFError):
                 tty.write("\a" * self._bell)

@@ -1,5 +1,6 @@
 """What a tool is, and what it has to work with."""
 
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
@@ -37,7 +38,10 @@ class Workbench:
     ) -> "Workbench":
         rules = Rules(workspace, config.permissions.allow, config.permissions.deny)
         gate = Gate(Policy(workspace, rules, config.mode, yes), broker)
-        runner = Runner(workspace, Surroundings(config, channel, broker, Vault(model_keys())))
+        columns, rows = shutil.get_terminal_size((100, 31))  # a program that is handed the terminal gets all but a row
+        runner = Runner(
+            workspace, Surroundings(config, channel, broker, Vault(model_keys()), (columns, max(2, rows - 1)))
+        )
         return cls(workspace, config, runner, gate, broker, Conversation(workspace))
 
     async def close(self) -> None:

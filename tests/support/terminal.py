@@ -61,6 +61,9 @@ class Pane:
         self._read()
         return self._terminal.text()
 
+    def cursor_is_in(self, label):
+        return label in self.text.split("\n")[self._terminal.cursor[1]]
+
     def mode(self, number):
         self._read()
         return self._terminal.mode(number)

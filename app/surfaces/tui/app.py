@@ -18,7 +18,7 @@ from textual.widgets import Static
 from ttyl import __version__, paths, providers, styles
 from ttyl.channel import Channel
 from ttyl.errors import TtylError
-from ttyl.styles.themes import DARK, LIGHT
+from ttyl.styles.themes import ANSI_DARK, ANSI_LIGHT, DARK, LIGHT
 from ttyl.surfaces.launch import Launch
 from ttyl.surfaces.tui.dialogs import Dialogs
 from ttyl.surfaces.tui.terminal_io import holding_the_terminal
@@ -48,6 +48,7 @@ _KEYS = {  # each names a method of the Controller
 
 class TtylApp(App[int], inherit_bindings=False):
     CSS_PATH = [_STYLES / "main.tcss", _STYLES / "dialogs.tcss"]
+    TITLE = "ttyl"
     AUTO_FOCUS = "Composer"
     ENABLE_COMMAND_PALETTE = False  # ours lists the slash commands
     VERTICAL_BREAKPOINTS = [(0, "-tiny"), (10, "-roomy")]
@@ -74,6 +75,7 @@ class TtylApp(App[int], inherit_bindings=False):
         self.animation_level = "none"
         for theme in (DARK, LIGHT):
             self.register_theme(theme)
+        self.ansi_theme_dark, self.ansi_theme_light = ANSI_DARK, ANSI_LIGHT
         self.theme = self._first_theme()
         model, folder = providers.chosen_model(self.config), paths.shortened(launch.workspace)
         self.transcript = Transcript([welcome_block(__version__)])

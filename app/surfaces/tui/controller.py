@@ -18,7 +18,7 @@ from ttyl.surfaces.tui.job_control import JobControl
 from ttyl.surfaces.tui.responder import DialogResponder
 from ttyl.surfaces.tui.turns import Turns
 from ttyl.text import count
-from ttyl.tools.mentions import PathIndex
+from ttyl.tools.mentions import PathIndex, mention
 from ttyl.tools.prompt_files import prompt_commands
 from ttyl.turn import ToolSegment
 from ttyl.widgets.bars import Hints
@@ -108,7 +108,7 @@ class Controller:
         if command := commands.COMMANDS.get(commands.ALIASES.get(name, name)):
             await command.run(self, argument)
         elif prompt := prompt_commands(self.app.launch.workspace).get(name[1:]):
-            await self._send(prompt.expand(argument))
+            await self._send(re.sub(r"^!", " !", prompt.expand(argument)))  # it is a message, whatever it begins with
         else:
             raise TtylError(f"There is no command {name}. /help lists them; Up brings back what you typed.")
 
@@ -124,7 +124,7 @@ class Controller:
         if time.monotonic() - self._indexed_at > _INDEX_SECONDS:
             self._indexed_at = time.monotonic()
             self.app.run_worker(self._index_paths(), name="paths")
-        return [(f'@"{path}"' if " " in path else f"@{path}", "") for path in self._paths.complete(word[1:])]
+        return [(mention(path), "") for path in self._paths.complete(word[1:])]
 
     async def _index_paths(self) -> None:
         await asyncio.to_thread(self._paths.load)

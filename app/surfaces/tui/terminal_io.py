@@ -13,8 +13,10 @@ from textual._xterm_parser import XTermParser
 from textual.drivers import linux_driver
 from textual.message import Message
 
+from ttyl.widgets.keys import Burst
+
 _PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
-_TEXT_AFTER_ENTER = re.compile(r"\r[^\x00-\x1f\x7f]")
+_TEXT_AFTER_ENTER = re.compile(r"[^\r]\r+[^\r]")
 _CONTROL_KEY = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 
 
@@ -28,7 +30,7 @@ class PasteParser(XTermParser):
         if not data:
             yield from super().feed(data)
         elif self._paste is None and _TEXT_AFTER_ENTER.search(data) and not _CONTROL_KEY.search(data):
-            yield events.Paste(data)  # nobody types that fast: it is a paste that the terminal did not bracket
+            yield Burst(data)  # nobody types that fast
             return
         data, self._unfinished = self._unfinished + data, ""
         while data:

@@ -45,8 +45,8 @@ class Turns:
 
     def flash(self, message: str) -> None:
         """Say something small in place of the key hints, for a moment."""
-        self._app.hints.show([("", message)])
-        self._app.set_timer(2, self._show_hints)
+        self._app.hints.cover(message)
+        self._app.set_timer(2, lambda: self._app.hints.cover(None))
 
     def _show_hints(self) -> None:
         self._app.hints.show(BUSY_HINTS if self.busy else IDLE_HINTS)
@@ -61,7 +61,8 @@ class Turns:
     def start(self, begin: Callable[[], Events]) -> None:
         self.require_idle()
         self.busy, self._began = True, time.monotonic()
-        self._session.bench.runner.around.size = (max(20, self._app.size.width - 6), max(5, self._app.size.height - 4))
+        width, height = self._app.size  # that of the embedded terminal, so that opening it is no resize
+        self._session.bench.runner.around.size = (max(20, width - 2), max(5, height - 3))
         self._show_hints()
         self._clock.resume()
         self._app.run_worker(self._run(begin()), name="turn")
