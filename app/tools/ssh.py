@@ -13,7 +13,7 @@ from ttyl.shell.jobs import Job
 from ttyl.shell.safety.guard import guard, remote_targets
 from ttyl.shell.safety.model import Place
 from ttyl.shell.ssh.ledger import recorded_jobs
-from ttyl.shell.ssh.names import check_host, configured_hosts
+from ttyl.shell.ssh.names import check_host, configured_hosts, machine_of
 from ttyl.shell.summary import Summary
 from ttyl.tools.base import Call, Workbench, parameter, schema
 from ttyl.tools.exec import COMMAND_PARAMETER, SummaryTool
@@ -45,8 +45,8 @@ class HostPermits:
         if call.caller != "model":
             return
         policy = self._gate.policy
-        decision, bare = policy.other("host", host), policy.other("host", host.rpartition("@")[2])
-        if bare.verdict == "block":  # a rule against a host holds whoever logs in
+        decision, bare = policy.other("host", host), policy.other("host", machine_of(host))
+        if bare.verdict == "block":  # a rule against a host holds for every user and port
             decision = bare
         if decision.verdict == "block" or host not in self._allowed:
             await self._gate.permit(decision, PermissionAsk("Connect to this host?", host, tool_call_id=call.id))

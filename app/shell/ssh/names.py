@@ -22,6 +22,12 @@ def check_host(name: str) -> None:
         raise TtylError(f"{name!r:.80} is not a host. Give a name from the ssh config, user@host or ssh://host:port.")
 
 
+def machine_of(host: str) -> str:
+    """The name alone, without user and port."""
+    name = host.removeprefix("ssh://").rpartition("@")[2].lower()
+    return re.sub(r"(:\d*)?/?$", "", name).strip("[]") if host.startswith("ssh://") else name
+
+
 def configured_hosts() -> list[str]:
     """In the order of the config, without patterns."""
     return list(dict.fromkeys(filter(is_host, _names_in(Path.home() / ".ssh/config", set()))))

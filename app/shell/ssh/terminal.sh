@@ -1,10 +1,17 @@
 # The shell that owns a line's terminal and runs its commands. Defined before this: mark, $define_mark, $folder.
 
-# Each command gets a process group of its own, in the foreground. This shell's reports about them go nowhere.
+# Each command gets a process group of its own, in the foreground. This shell's reports about them go nowhere,
+# but bash finds the terminal through stderr. It says just "Killed" or the like of a signal that it traps.
 set -m
-exec 2>/dev/null 7>&1
+exec 7>&1
 trap : INT
+if [ -n "${BASH_VERSION-}" ]; then trap : QUIT ABRT KILL SEGV TERM; else exec 2>/dev/null; fi
+
+# ssh had no terminal whose modes it could copy, and has cleared them all.
+stty sane cs8 intr '^C' quit '^\' erase '^?' kill '^U' eof '^D' werase '^W'
+stty iutf8
 modes=$(stty -g)
+
 # A bash that takes itself for the first shell of an ssh session reads ~/.bashrc, and prints its banner again.
 export SHLVL=2
 
@@ -13,19 +20,29 @@ launch() {
 	exec sh -c "$define_mark; mark started \$\$ >&7; exec 7>&-; $1" sh "$2"
 }
 
+# report STATUS. A command that was suspended has not ended, and nobody else could wake it.
+report() {
+	status=$1
+	while [ "$status" -ge 145 ] && [ "$status" -le 150 ] && kill -s 0 %% 2>/dev/null; do
+		fg >/dev/null
+		status=$?
+	done
+	mark exit "$status"
+}
+
 run_merged() {
 	(exec 2>&1; launch "$@")
-	mark exit $?
+	report $?
 }
 
 run_apart() {
 	{
 		(exec >&5 2>&6 5>&- 6>&-; launch "$@")
-		mark exit $?
+		report $?
 		mark end >&5
 		mark end >&6
 	} 5>"$folder/out" 6>"$folder/err"
-	stty "$modes"
+	stty "$modes" 2>/dev/null
 }
 
 # What was typed for one command must not reach the next.
