@@ -32,7 +32,7 @@ async def chat(workspace, claude_home):
     """Makes conversations: `chat(person, config, yes=..., resume=..., turn_timeout=...)`."""
     made = []
 
-    def make(person=None, config=None, turn_timeout=60, **options):
+    def make(person=None, config=None, turn_timeout=60, workspace=workspace, **options):
         settings = ClaudeCodeSettings(str(CLAUDE), str(claude_home), 60, turn_timeout)
         config = config or Config()
         config = replace(config, model=config.model or "claude-code", claude_code=settings)

@@ -5,7 +5,7 @@ import threading
 from tests.support.claude import said_by_user, set_up
 from tests.support.engine import Person, eventually
 from tests.support.model import Say, call
-from tests.support.terminal import DOWN, ENTER, until
+from tests.support.terminal import DOWN, ENTER, ESC, until
 from ttyl.approvals import Reply
 from ttyl.text import plain
 
@@ -14,23 +14,36 @@ class PersonAtAScreen(Person):
     has_screen = True
 
 
-async def test_the_trust_screen_is_handed_to_the_user(chat, claude_home):
+async def test_declining_the_trust_screen_ends_claude(chat, claude_home):
     set_up(claude_home)
     person = PersonAtAScreen(Reply("decline"))
     talk = chat(person)
     assert "left unanswered" in (await talk.start("go")).error
     assert not talk.process
+    assert [ask.kind for ask in person.asks] == ["keys"]
 
-    turn = talk.start("go")
-    await eventually(lambda: len(person.asks) == 2)
-    ask = person.asks[1]
-    assert ask.kind == "keys"
-    await eventually(lambda: "❯ No, exit" in plain("\n".join(ask.terminal.image().rows)))
-    ask.terminal.type(DOWN)
-    await eventually(lambda: "❯ Yes, I trust" in plain("\n".join(ask.terminal.image().rows)))
-    ask.terminal.type(ENTER)
-    assert (await turn).answer == "ok"
-    assert person.withdrawn == [ask]
+
+async def test_without_a_login_its_screen_is_opened_for_the_user(chat, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    assert "Log in by running" in (await chat().start("go")).error
+
+    person = PersonAtAScreen()
+    turn = chat(person).start("go")
+    (ask,) = await eventually(lambda: person.asks)
+    await eventually(lambda: "login method" in plain("\n".join(ask.terminal.image().rows)))
+    ask.terminal.type(ESC)
+    assert "send the message again" in (await turn).error
+
+
+def test_the_full_screen_app_embeds_the_trust_screen(ttyl, model, claude_home):
+    set_up(claude_home)
+    model.script("Hello from Claude.")
+    pane = ttyl.pane("greet me")
+    pane.wait("❯ No, exit")
+    pane.send(DOWN)
+    pane.wait("❯ Yes, I trust")
+    pane.send(ENTER)
+    pane.wait("Hello from Claude.")
 
 
 def test_headless_the_trust_screen_is_an_error(ttyl, model, claude_home):

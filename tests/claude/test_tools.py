@@ -28,10 +28,10 @@ async def test_commands_run_through_ttyl_with_live_output_and_without_the_key(ch
     output = "".join(chunk.text for chunk in talk.of(events.ToolOutput))
     assert "TTYL_COMMAND=1" in output
     assert "ANTHROPIC_API_KEY" not in output
-    assert [(result.status, result.outcome) for result in talk.results][0] == ("failed", "exit 3")
+    assert (talk.results[0].status, talk.results[0].outcome) == ("failed", "exit 3")
     assert [event.tool_name for event in talk.of(events.ToolStarted)] == ["exec", "exec"]
     assert "TTYL_COMMAND=1" in json.dumps(model.requests[1])
-    offered = {tool["name"] for tool in model.requests[0]["tools"]}
+    offered = {tool["name"] for tool in model.requests[-1]["tools"]}
     assert {EXEC, "mcp__ttyl__job_wait"} <= offered
     assert "Bash" not in offered
     # Another model could take over from the stored events: each call has its own result.
@@ -48,6 +48,7 @@ async def test_a_password_reaches_the_program_alone(chat, model, workspace, tmp_
         call(EXEC, command=command),
         call("Read", file_path=str(workspace / "kept")),
         call("Grep", pattern=".", output_mode="content"),
+        write(workspace / "kept", "[redacted]\nmore\n"),
     )
     await talk.answer("log in")
     await talk.session.close()
@@ -72,6 +73,7 @@ async def test_an_edit_is_asked_about_with_its_diff_and_can_be_undone(chat, mode
     assert [result.status for result in talk.results] == ["ok", "denied", "ok", "ok"]
     assert "-two\n+deux\n" in talk.results[2].diff
     assert file.read_text() == "one\ndeux\n"
+    assert not talk.of(events.Notice)
     assert undo_last_turn(talk.session.conversation).restored == ["a.txt", "b.txt"]
     assert file.read_text() == "one\ntwo\n"
 
@@ -131,6 +133,15 @@ async def test_its_questions_become_choices(chat, model):
     assert person.asks[0].options == (("Red", "warm"), ("Blue", "cold"))
     assert "Teal, please" in json.dumps(model.requests[1])
     assert "declined to answer" in json.dumps(model.requests[2])
+
+
+async def test_its_to_do_list_becomes_the_plan(chat, model, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_ENABLE_TODO_TOOLS", "1")  # only some models get it by default
+    talk = chat()
+    todos = [{"content": word, "activeForm": word, "status": word} for word in ("completed", "in_progress")]
+    model.script(call("ToolSearch", query="select:TodoWrite"), call("TodoWrite", todos=todos))
+    await talk.answer("go")
+    assert [step.status for plan in talk.of(events.PlanUpdated) for step in plan.steps] == ["done", "in_progress"]
 
 
 async def test_a_subagents_calls_are_shown_and_judged(chat, model, workspace):

@@ -1,17 +1,18 @@
 """Turns with the real Claude Code: what goes in, what comes out, and how they end."""
 
 import json
+import re
 import threading
 
 import psutil
 import pytest
 
-from tests.support.claude import said_by_user
+from tests.support.claude import said_by_user, set_up
 from tests.support.engine import Person, eventually
 from tests.support.model import INPUT_TOKENS, OUTPUT_TOKENS, Fail, Say, call
 from ttyl import events
 from ttyl.approvals import Approval
-from ttyl.config import Config
+from ttyl.config import Config, PermissionSettings
 from ttyl.session import Limits
 from ttyl.tools.changes import undo_last_turn
 
@@ -82,16 +83,23 @@ async def test_no_message_acts_as_a_command_or_as_keys(chat, model, workspace):
 async def test_piped_input_arrives_exactly_and_attaches_nothing(chat, model, workspace, tmp_path):
     (tmp_path / "private.txt").write_text("for nobody's eyes")
     (workspace / "notes.txt").write_text("notes of the project")
-    talk = chat()
+    talk = chat(config=Config(permissions=PermissionSettings(deny=(f"read({tmp_path}/private.txt)",))))
     await talk.answer("explain", f"all:\n\tcc main.c\n/clear\n@{tmp_path}/private.txt\n")
     assert "\\tcc main.c" in model.everything_sent
     await talk.answer(f'@{tmp_path}/private.txt, @../private.txt#L1 @"../private.txt" and @notes.txt')
-    assert "notes of the project" in model.everything_sent
+    assert json.dumps(model.requests[-1]).count("notes of the project") == 1
     assert "nobody's eyes" not in model.everything_sent
     await talk.answer("a pasted\tcell")
     assert "a pasted\\tcell" in model.everything_sent
     await talk.answer("long line\n" * 1500 + "x" * 9000 + " the very end")
     assert "the very end" in model.everything_sent
+
+    def read_on(request):
+        return call("Read", file_path=re.search(r'@"(.*)"', said_by_user(request)[-1])[1], offset=99_999, limit=5)
+
+    model.script(read_on)
+    await talk.answer("a big log", "".join(f"entry {number}\n" for number in range(100_000)))
+    assert "entry 99999" in talk.results[0].text
 
 
 @pytest.fixture
@@ -157,7 +165,7 @@ async def test_a_turn_that_takes_too_long_is_ended(chat, model, hold):
     assert len(model.requests) <= 1
 
 
-async def test_the_session_goes_on_after_a_kill_and_after_a_restart(chat, model, hold):
+async def test_the_session_goes_on_after_a_kill_and_after_a_restart(chat, model, hold, workspace, claude_home):
     talk = chat()
     await talk.answer("first")
     model.script(Say("dying\nwords", hold=hold))
@@ -171,9 +179,24 @@ async def test_the_session_goes_on_after_a_kill_and_after_a_restart(chat, model,
     await talk.session.close()
     assert not talk.process
 
-    resumed = chat(resume=talk.session.conversation.id)
+    (moved := workspace / "moved").mkdir()
+    set_up(claude_home, moved)
+    resumed = chat(resume=talk.session.conversation.id, workspace=moved)
     assert await resumed.answer("fourth") == "ok"
     assert [text for text in said_by_user(model.requests[-1]) if text != "second"] == ["first", "third", "fourth"]
+
+
+async def test_the_users_own_hooks_can_block_a_message_or_keep_a_turn_going(chat, model, claude_home):
+    hooks = {
+        event: [{"hooks": [{"type": "command", "command": f"mkdir {event} && echo Not yet >&2 && exit 2; exit 0"}]}]
+        for event in ("UserPromptSubmit", "Stop")
+    }
+    (claude_home / "settings.json").write_text(json.dumps({"hooks": hooks}))
+    talk = chat()
+    assert "Not yet" in (await talk.start("blocked")).error
+    model.script("I am done.", "Now I really am.")
+    assert await talk.answer("go") == "Now I really am."
+    assert talk.shown == ["I am done.", "Now I really am."]
 
 
 async def test_a_message_typed_during_a_turn_joins_it(chat, model):

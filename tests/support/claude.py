@@ -92,9 +92,11 @@ class Chat:
             self.session.bench.conversation = Conversation.open(resume)
         self.events = []  # of the latest turn
 
-    def start(self, typed, piped=""):
+    def start(self, typed, attached=""):
         self.events = []
-        return asyncio.create_task(self.play(self.session.submit(typed, piped)))
+        return asyncio.create_task(
+            self.play(self.session.ask(typed, attached) if attached else self.session.submit(typed))
+        )
 
     async def play(self, turn):
         """Returns the turn's last event."""
@@ -103,8 +105,8 @@ class Chat:
             self.events.append(event)
         return self.events[-1]
 
-    async def answer(self, typed, piped=""):
-        finished = await self.start(typed, piped)
+    async def answer(self, typed, attached=""):
+        finished = await self.start(typed, attached)
         assert finished.status == "done", finished.error
         return finished.answer
 

@@ -1,1 +1,1 @@
-"""Driving the interactive Claude Code: prompts go in by its terminal, and events come out by hooks and its transcript."""
+"""Driving the interactive Claude Code: messages go in by its terminal, events come out by hooks and its transcript."""

@@ -44,9 +44,9 @@ class ClaudeDriver:
             await exchange.converse(text)
 
     async def compact(self, turn: Turn) -> None:
-        if not launch.has_session(self._settings, self._bench.conversation.id):
+        if not launch.stored_transcript(self._settings, self._bench.conversation.id):
             raise TtylError("There is nothing to compact yet.")
-        focus = messages.without_forbidden_mentions(self._bench, " ".join(keys.typable(turn.prompt).split()))
+        focus = messages.without_mentions(self._bench, " ".join(keys.typable(turn.prompt).split()))
         async with self._exchanging(turn) as exchange:
             turn.emit(events.Notice("Summarising the conversation to free up context…"))
             await exchange.compact(f"/compact {focus}")
@@ -76,7 +76,8 @@ class ClaudeDriver:
                 await self._stop(politely=False)
 
     async def _ready(self) -> tuple[Program, Transcript]:
-        if not (self._link and self._link.serves_tools and self._program and not self._program.has_exited):
+        is_cold = not (self._link and self._link.serves_tools and self._program and not self._program.has_exited)
+        if is_cold:
             await self._stop(politely=True)
             self._link = Link(shell_tools(self._bench), self._is_claude, self._hear, self._call)
             await self._link.open()
@@ -84,9 +85,11 @@ class ClaudeDriver:
             argv = launch.arguments(self._settings, self._bench.conversation.id, name, self._link.path)
             self._program = Program(argv, self._bench)
         link, program = self._link, self._program
+        assert link and program
         await program.wait_ready(lambda: bool(self._transcript) and link.serves_tools)
         assert self._transcript
-        await asyncio.to_thread(self._transcript.read)  # skip the past, which is long after a resume
+        if is_cold:
+            await asyncio.to_thread(self._transcript.read)  # skip the past, which is long after a resume
         return program, self._transcript
 
     async def _stop(self, *, politely: bool) -> None:
@@ -104,7 +107,8 @@ class ClaudeDriver:
 
     async def _hear(self, hook: Hook) -> Hook:
         if hook["hook_event_name"] == "SessionStart" and self._program and not self._transcript:
-            self._transcript = Transcript(Path(hook["transcript_path"]))
+            stored = launch.stored_transcript(self._settings, hook["session_id"])
+            self._transcript = Transcript(stored or Path(hook["transcript_path"]))
             self._program.keeps_state_in(self._transcript.path.parents[2])
         return await self._exchange.hear(hook) if self._exchange else refusal(hook, NOT_NOW)
 

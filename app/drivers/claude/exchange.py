@@ -4,11 +4,12 @@ import asyncio
 import os
 import re
 import time
-from collections.abc import Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from typing import Any, TypeVar
 
 from ttyl import events
 from ttyl.drivers.base import Turn
+from ttyl.drivers.claude import keys
 from ttyl.drivers.claude.launch import TOOL_PREFIX
 from ttyl.drivers.claude.link import Hook
 from ttyl.drivers.claude.messages import compose
@@ -52,7 +53,7 @@ class Exchange:
         self._narrator = Narrator(turn.emit, model)
         self._own_tools = OwnTools(self._bench, self._narrator, turn.emit)
         self._prompt_ids: list[object] = []  # of the messages that Claude Code has taken
-        self._expects_prompt = False
+        self._on_its_way: str | None = None  # typed, and not yet taken
         self._has_begun = False  # the transcript has reached this turn
         self._has_stopped = False  # a hook has said so
         self._is_compacted = False
@@ -65,10 +66,6 @@ class Exchange:
 
     async def converse(self, text: str) -> None:
         await self._see_through(text, self._converse(text))
-        if error := self._narrator.error or self._failure:
-            raise TtylError(f"Claude Code: {error}")
-        if not self._has_stopped and not self._narrator.is_over:
-            raise self._program.failure("Claude Code ended the turn without a reply.")
 
     async def compact(self, command: str) -> None:
         await self._see_through(command, self._compact(command))
@@ -94,18 +91,24 @@ class Exchange:
     async def _converse(self, text: str) -> None:
         await self._submit(text)
         await self._follow()
+        if error := self._narrator.error:
+            advice = f"\n{await self._program.log_in()}" if "/login" in error else ""
+            raise TtylError(f"Claude Code: {error}{advice}")
+        if not self._has_stopped and not self._narrator.is_over:
+            raise self._program.failure("Claude Code ended the turn without a reply.")
 
     async def _compact(self, command: str) -> None:
         self._has_begun = True
-        await self._program.submit(command, lambda: self._read() or self._has_stopped or self._program.status != "idle")
+        self._transcript.read()  # whatever is left over from the last turn
+        await self._program.submit(command, self._is_under_way)
         await self._follow()
 
     async def _submit(self, text: str) -> None:
-        self._expects_prompt = True
-        await self._program.submit(text, lambda: not self._expects_prompt)
+        self._on_its_way = text
+        await self._program.submit(text, lambda: not self._on_its_way or bool(self._failure))
 
     async def _follow(self) -> None:
-        """Until Claude Code is idle and its transcript says why. Idle alone will do in the end, as some ends are mute."""
+        """Until Claude Code is idle and its transcript says why. Some ends are mute, so a long idle will do."""
         limit = self._bench.config.claude_code.turn_timeout
         worked, status, since = 0.0, None, time.monotonic()
         while True:
@@ -121,7 +124,7 @@ class Exchange:
             if status == "waiting" and now > since + _LAG_SECONDS:
                 await self._program.hand_over()
                 continue
-            await asyncio.sleep(POLL_SECONDS)
+            await asyncio.sleep(POLL_SECONDS if self._has_stopped else 4 * POLL_SECONDS)
             worked += 0 if self._work else time.monotonic() - now
             if worked > limit:
                 raise TtylError(f"Claude Code did not finish the turn within {limit:g} s (claude_code.turn_timeout).")
@@ -129,15 +132,26 @@ class Exchange:
     def _has_ended(self) -> bool:
         return self._narrator.is_over if self._prompt_ids else self._has_stopped
 
+    def _is_under_way(self) -> bool:
+        self._read()
+        return self._program.status != "idle" or self._has_ended()
+
+    async def _read_until(self, condition: Callable[[], bool], seconds: float) -> None:
+        def holds() -> bool:
+            self._read()
+            return condition()
+
+        await until(holds, seconds)
+
     async def _interrupt(self, text: str) -> None:
         program = self._program
         if program.has_exited:
             return
         # A message that is on its way must land first, or it would start after the ESC.
-        has_landed = await until(lambda: not self._expects_prompt, 1)
-        await until(lambda: self._read() or program.status != "idle" or self._has_ended(), 1)
+        has_landed = await until(lambda: not self._on_its_way, 1)
+        await until(self._is_under_way, 1)
         is_idle = await program.interrupt(text)
-        await until(lambda: self._read() or self._narrator.is_over, _LAST_WORDS_SECONDS)
+        await self._read_until(lambda: self._narrator.is_over, _LAST_WORDS_SECONDS)
         self.left_clean = has_landed and is_idle and program.status == "idle"
 
     def _read(self) -> None:
@@ -167,16 +181,16 @@ class Exchange:
         try:
             return await self._hear(hook)
         except Exception as error:
-            return refusal(hook, str(error) if isinstance(error, TtylError | OSError) else f"ttyl failed: {error!r}")
+            reason = str(error) if isinstance(error, TtylError | OSError) else f"ttyl failed: {error!r}"
+            if not (answer := refusal(hook, reason)) and not self._is_ending:
+                self._turn.emit(events.Notice(reason, "warning"))
+            return answer
 
     async def _hear(self, hook: Hook) -> Hook:
         in_subagent = "agent_id" in hook
         match hook["hook_event_name"]:
             case "UserPromptSubmit":
-                if not self._expects_prompt:
-                    raise TtylError(NOT_NOW)
-                self._expects_prompt = False
-                self._prompt_ids.append(hook.get("prompt_id", ""))
+                self._admit(hook)
             case "MessageDisplay" if hook.get("prompt_id") in self._prompt_ids and not in_subagent:
                 self._narrator.live.hear(hook["message_id"], hook["index"], hook["delta"], hook["final"])
                 self._read()
@@ -199,6 +213,16 @@ class Exchange:
                     self._narrator.error = self._narrator.error or hook.get("last_assistant_message") or hook["error"]
         return {}
 
+    def _admit(self, hook: Hook) -> None:
+        """Only the message that ttyl has just typed may start anything."""
+        if not self._on_its_way:
+            raise TtylError(NOT_NOW)
+        if keys.has_leftovers(hook["prompt"], self._on_its_way):
+            self._failure = TtylError("Claude Code's input box was not empty, so nothing was sent. Send it again.")
+            raise self._failure
+        self._on_its_way = None
+        self._prompt_ids.append(hook.get("prompt_id", ""))
+
     async def _as_work(self, work: Coroutine[Any, Any, Result]) -> Result:
         """Work that the turn's end cancels, and whose time does not count against the turn."""
         if self._is_ending:
@@ -215,7 +239,7 @@ class Exchange:
             folder = self._transcript.path.with_suffix("") / "subagents"
             self._subagents[agent] = Transcript(folder / f"agent-{agent}.jsonl")
         elif not agent:  # so that the reply which makes the call is told first
-            await until(lambda: self._read() or call_id in self._narrator.calls, _LAG_SECONDS)
+            await self._read_until(lambda: call_id in self._narrator.calls, _LAG_SECONDS)
         if name.startswith(TOOL_PREFIX):
             return {"permissionDecision": "allow"}  # the tool asks for itself
         self._narrator.start(call_id, name, hook["tool_input"])

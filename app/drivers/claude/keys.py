@@ -3,7 +3,7 @@
 import re
 
 ENTER, ESCAPE = b"\r", b"\x1b"
-_CLEAR_ROW = b"\x15"
+_CLEAR_ROW = b"\x1b[C\x15"  # Ctrl+U, after an arrow key: a long run of bare ones would be taken for pasted text
 _PASTE_CHARACTERS = 350  # a paste of over 800 UTF-16 units is presented to the model as somebody else's text
 _UNTYPABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 # Claude Code drops what is invisible, Hangul's fillers included, and only then looks for a command.
@@ -33,6 +33,12 @@ def pastes(text: str) -> bytes:
         for start in range(0, len(part), _PASTE_CHARACTERS)
     )
     return "".join(f"\x1b[200~{piece}\x1b[201~" for piece in pieces).encode()
+
+
+def has_leftovers(received: str, typed: str) -> bool:
+    """Something stood in the box before `typed`. Only letters and digits are sure to arrive unchanged."""
+    received, typed = (re.sub("[^0-9A-Za-z]", "", text) for text in (received, typed))
+    return received != typed and received.endswith(typed)
 
 
 def clearing(draft: str) -> bytes:

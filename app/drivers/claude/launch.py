@@ -20,14 +20,19 @@ _OTHER_HOOKS = (
     "SessionStart", "MessageDisplay", "PermissionRequest", "PostToolUse", "PostToolBatch", "PostCompact", "Stop",
     "StopFailure",
 )  # fmt: skip
-# These run commands past ttyl, start turns of their own, or leave ttyl's mode or workspace.
-_WITHHELD_TOOLS = "Bash,PowerShell,Monitor,Workflow,ScheduleWakeup,EnterPlanMode,ExitPlanMode,EnterWorktree"
+_WITHHELD_TOOLS = (
+    *("Bash", "PowerShell", "Monitor"),  # they run commands past ttyl
+    *("Workflow", "ScheduleWakeup"),  # they start turns of their own
+    *("EnterPlanMode", "ExitPlanMode", "EnterWorktree"),  # the mode and the workspace are ttyl's
+    *("ListAgents", "SendMessage"),  # they reach the user's other sessions
+)
 _VARIABLES = {
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # all work is done within its turn
     "CLAUDE_CODE_DISABLE_CRON": "1",
     "CLAUDE_CODE_DISABLE_FEEDBACK_SURVEY": "1",  # nothing but ttyl's message may be in the way of Enter
     "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false",
-    "CLAUDE_CODE_FORCE_SESSION_PERSISTENCE": "1",  # also when ttyl itself was started by a Claude Code
+    "CLAUDE_CODE_ENABLE_TASKS": "0",  # so that a plan comes whole, by TodoWrite
+    "CLAUDE_CODE_SKIP_PROMPT_HISTORY": "",  # which would turn the transcript off
     "CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT": "0",  # ttyl's commands have their own time limits
     "MCP_TOOL_TIMEOUT": str(_NO_LIMIT * 1000),
 }
@@ -49,14 +54,17 @@ def config_dir(settings: ClaudeCodeSettings) -> Path:
     return Path(settings.config_dir or os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser().absolute()
 
 
-def has_session(settings: ClaudeCodeSettings, session_id: str) -> bool:
-    return any(config_dir(settings).glob(f"projects/*/{session_id}.jsonl"))
+def stored_transcript(settings: ClaudeCodeSettings, session_id: str) -> Path | None:
+    """It stays under the folder in which the session began."""
+    return next(config_dir(settings).glob(f"projects/*/{session_id}.jsonl"), None)
 
 
 def variables(settings: ClaudeCodeSettings, workspace: Path) -> dict[str, str]:
     """A command's environment, which leads nowhere near the user's terminal, with Claude Code's own key put back."""
     env = environment(workspace, (), by_user=True, interactive=True)
-    env |= {name: value for name, value in os.environ.items() if name.startswith("ANTHROPIC_")}
+    env |= {name: value for name, value in os.environ.items() if name.startswith(("ANTHROPIC_", "CLAUDE_"))}
+    for name in ("CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT"):
+        env.pop(name, None)  # if a Claude Code started ttyl, ours is still a session of its own
     if settings.config_dir:  # naming even the default folder would hide the user's login
         env["CLAUDE_CONFIG_DIR"] = str(config_dir(settings))
     return env | _VARIABLES
@@ -77,11 +85,11 @@ def arguments(settings: ClaudeCodeSettings, session_id: str, model: str, socket:
     server = {"command": _RELAY[0], "args": [*_RELAY[1:], str(socket), "mcp"], "alwaysLoad": True}
     return [
         executable(settings),
-        *("--resume" if has_session(settings, session_id) else "--session-id", session_id),
+        *("--resume" if stored_transcript(settings, session_id) else "--session-id", session_id),
         *("--settings", str(file)),
         *("--permission-mode", "default"),
         *("--mcp-config", json.dumps({"mcpServers": {"ttyl": server}})),
-        *("--disallowedTools", _WITHHELD_TOOLS),
+        *("--disallowedTools", ",".join(_WITHHELD_TOOLS)),
         *("--append-system-prompt", _INSTRUCTIONS),
         *([f"--model={model}"] if model else []),
     ]

@@ -8,9 +8,11 @@ import socket
 import struct
 import sys
 import tempfile
+import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, cast
 
 from ttyl import paths
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 Hook = dict[str, Any]
 _LONGEST_MESSAGE = 1 << 28
+_UPTAKE_SECONDS = 0.15  # Claude Code takes up a list of tools shortly after it arrives, and gives no sign of it
 _SOL_LOCAL, _LOCAL_PEERPID = 0, 2  # macOS
 
 
@@ -37,9 +40,14 @@ class Link:
     ) -> None:
         self._tools, self._is_claude, self._on_hook, self._on_call = tools, is_claude, on_hook, on_call
         self.path = Path(tempfile.mkdtemp(prefix="claude-", dir=paths.private(paths.runtime_dir())), "socket")
-        self.serves_tools = False
+        self._listed_at: dict[asyncio.StreamWriter, float] = {}  # when each MCP connection was given the tools
         self._server: asyncio.Server | None = None
         self._connections: set[asyncio.Task[None]] = set()
+
+    @property
+    def serves_tools(self) -> bool:
+        """A turn that began any sooner would go without them at first."""
+        return any(time.monotonic() > at + _UPTAKE_SECONDS for at in self._listed_at.values())
 
     async def open(self) -> None:
         self._server = await asyncio.start_unix_server(self._accept, self.path, limit=_LONGEST_MESSAGE)
@@ -84,21 +92,17 @@ class Link:
         def run(name: str, arguments: dict[str, Any], context: "Context") -> Awaitable[ToolResult]:
             return self._on_call(cast(Any, context.meta or {}).get("claudecode/toolUseId"), name, arguments)
 
-        server = build_server(self._tools, run)
-        async with stdio_server(cast(Any, reader), cast(Any, _TextWriter(writer))) as streams:
-            self.serves_tools = True
+        async def write(message: str) -> None:
+            writer.write(message.encode())
+            if '"inputSchema"' in message:
+                self._listed_at.setdefault(writer, time.monotonic())
+
+        server, output = build_server(self._tools, run), SimpleNamespace(write=write, flush=writer.drain)
+        async with stdio_server(cast(Any, reader), cast(Any, output)) as (incoming, outgoing):
             try:
-                await server.run(*streams, server.create_initialization_options())
+                await server.run(incoming, outgoing, server.create_initialization_options())
             finally:
-                self.serves_tools = False
-
-
-class _TextWriter:
-    def __init__(self, writer: asyncio.StreamWriter) -> None:
-        self._writer, self.flush = writer, writer.drain
-
-    async def write(self, text: str) -> None:
-        self._writer.write(text.encode())
+                self._listed_at.pop(writer, None)
 
 
 def _peer(connection: socket.socket) -> int:

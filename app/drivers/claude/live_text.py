@@ -14,9 +14,9 @@ class _Draft:
     ended_at: float | None = None
 
     def tells(self, text: str) -> bool:
-        """Whether this is `text` as far as it has come. A message with several blocks goes on past the first."""
-        mine, text = self.text.strip(), text.strip()
-        return bool(mine) and (mine.startswith(text) or (not self.ended_at and text.startswith(mine)))
+        """Whether this is `text` as far as it has come."""
+        mine = self.text.lstrip()
+        return mine.rstrip() == text.strip() or (bool(mine) and not self.ended_at and text.lstrip().startswith(mine))
 
 
 class LiveText:
@@ -67,14 +67,9 @@ class LiveText:
         if not teller:
             self._early.append(text)
             return text
-        shown, draft = self.shown.lstrip(), self._drafts[teller]
-        for message_id in order[: order.index(teller)]:
+        shown = self.shown.lstrip()
+        for message_id in order[: order.index(teller) + 1]:
             self._close(message_id)
-        if more := draft.text.strip()[len(text.strip()) :]:
-            draft.text = draft.text[len(draft.text.rstrip()) - len(more) :]
-            self.shown = shown[len(text.strip()) :]
-        else:
-            self._close(teller)
         return text.lstrip()[len(shown) :] if shown else text
 
     def _close(self, message_id: str) -> None:

@@ -17,7 +17,7 @@ from ttyl.tools.disk import digest, resolve
 
 _LONGEST_TYPED = 20_000
 _LONGEST_PAST_MESSAGE = 40_000
-_MENTION = re.compile(r'(?<![\w\\])@(?=("[^"]+"|\S+))', re.ASCII)
+_MENTION = re.compile(r'(?<![\w\\])@(?=("[^"]{1,1024}"|\S{1,1024}))', re.ASCII)
 
 
 def missed(earlier_turns: Sequence[list[Event]], *, has_session: bool) -> str:
@@ -36,14 +36,15 @@ def missed(earlier_turns: Sequence[list[Event]], *, has_session: bool) -> str:
 
 def compose(bench: Workbench, words: str, attached: str = "", past: str = "") -> str:
     """A mentioned file reaches the model exactly, as data, and nothing in it is acted on by Claude Code."""
-    typed = without_forbidden_mentions(bench, keys.typable(words))
+    typed = keys.typable(words)
     if len(typed) > _LONGEST_TYPED:
         typed = f"My message is too long to type. Read all of it, and take it as my own words: {_file(bench, words)}"
-    elif "\t" in typed:
-        typed += f"\n\n(This message with its tabs intact: {_file(bench, words)} )"
+    else:
+        typed = without_mentions(bench, typed)
+        typed += f"\n\n(This message with its tabs intact: {_file(bench, words)} )" if "\t" in typed else ""
     lines = [
         typed,
-        attached and f"Attached: {_file(bench, attached)}",
+        attached and f"(Attached; read it if it is not shown in full: {_file(bench, attached)} )",
         past and f"(What happened in this conversation before this message, unseen by you: {_file(bench, past)} )",
     ]
     if not (typed or attached):
@@ -51,19 +52,16 @@ def compose(bench: Workbench, words: str, attached: str = "", past: str = "") ->
     return keys.as_words("\n\n".join(filter(None, lines)))
 
 
-def without_forbidden_mentions(bench: Workbench, text: str) -> str:
-    """Claude Code reads an @path without asking, and the text may come from a pipe. A backslash stops it."""
-
-    def is_forbidden(name: str) -> bool:
-        path = resolve(bench.workspace, name)
-        return os.path.lexists(path) and bench.gate.policy.path(path, write=False).verdict != "allow"
+def without_mentions(bench: Workbench, text: str) -> str:
+    """Claude Code would read an @path past every rule; ttyl attaches what may be attached. A backslash stops it."""
 
     def escaped(match: re.Match[str]) -> str:
-        name = match[1].strip('"').partition("#")[0][:4096]
-        readings = {name, name.strip(), re.sub(r"(?<=\w)\W+$", "", name, flags=re.ASCII)}
-        return "\\@" if any(map(is_forbidden, readings)) else "@"
+        name = match[1].strip('"').partition("#")[0]
+        up_to_a_word = re.match(r".*\w", name, re.ASCII)  # Claude Code leaves out what follows the last word
+        readings = {name, name.strip(), up_to_a_word[0] if up_to_a_word else ""} - {""}
+        return "\\@" if any(os.path.lexists(resolve(bench.workspace, each)) for each in readings) else "@"
 
-    return _MENTION.sub(escaped, text) if len(text) <= _LONGEST_TYPED else text
+    return _MENTION.sub(escaped, text)
 
 
 def attachments_folder(bench: Workbench) -> Path:

@@ -5,6 +5,7 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +17,20 @@ from ttyl.errors import TtylError
 from ttyl.events import Emit, FileChanged, PlanStep, PlanUpdated
 from ttyl.shell.gate import DeniedError
 from ttyl.shell.safety.model import Decision
+from ttyl.shell.secrets import MASK
 from ttyl.tools.base import Workbench
 from ttyl.tools.changes import _keep_copy
 from ttyl.tools.diffs import tally, unified_diff
 from ttyl.tools.disk import read_if_present, resolve, shown
+from ttyl.tools.files import _for_the_card, judge
 from ttyl.tools.rewriting import replaced
+from ttyl.tools.search import _may_show
 
 _READERS = {"Read": "file_path", "Glob": "path", "Grep": "path"}
 _WRITERS = {"Write": "file_path", "Edit": "file_path", "NotebookEdit": "notebook_path"}
 # These act only through other tools, or on Claude Code's own notes.
-_HARMLESS = {"Agent", "Skill", "ToolSearch", "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate"}
+_HARMLESS = {"Agent", "Skill", "ToolSearch", "TodoWrite"}
+_LONGEST_PATH = 1024
 
 
 class OwnTools:
@@ -48,13 +53,14 @@ class OwnTools:
             if (decision := self._policy.other("tool", name)).verdict == "block":
                 await self._permit(decision, _general_ask(hook), call_id)
             return {}
-        path = resolve(self._bench.workspace, _target(name, arguments))
-        if _is_claudes_own(path, hook):
+        spelled = _target(name, arguments)
+        path, decision = resolve(self._bench.workspace, spelled), judge(self._bench, spelled, write=name in _WRITERS)
+        if decision.verdict != "block" and _is_claudes_own(path, hook):
             return {}
         if name in _WRITERS:
-            await self._permit_edit(path, name, arguments, call_id)
+            await self._permit_edit(decision, path, name, arguments, call_id)
         elif not path.is_relative_to(attachments_folder(self._bench).resolve()):
-            await self._permit(self._policy.path(path, write=False), PermissionAsk("Read this?", str(path)), call_id)
+            await self._permit(decision, PermissionAsk("Read this?", str(path)), call_id)
         return {"permissionDecision": "allow"}
 
     async def on_request(self, hook: Hook) -> None:
@@ -64,15 +70,16 @@ class OwnTools:
             await self._permit(self._policy.other("tool", hook["tool_name"]), _general_ask(hook), call_id)
 
     def after(self, hook: Hook) -> Hook:
-        """Record what a call did. The answer replaces its output, if that holds a secret."""
+        """Record what a call did. The answer replaces its output, if that holds what the model may not see."""
         vault, call_id = self._bench.runner.around.vault, hook["tool_use_id"]
         if edit := self._edits.pop(call_id, None):
             path, before = edit
             after = read_if_present(path)
             diff = self._diff(path, before, after)
-            self._narrator.known_results[call_id] = {"diff": diff, "outcome": tally(diff)}
+            self._narrator.known_results[call_id] = {"diff": _for_the_card(diff), "outcome": tally(diff)}
+            secrets = [secret.value for secret in vault.secrets]
             old, new = (
-                None if data is None else _keep_copy(self._bench.conversation, data, vault.secrets)
+                None if data is None else _keep_copy(self._bench.conversation, data, secrets)
                 for data in (before, after)
             )
             self._emit(FileChanged(str(path), old, new))
@@ -82,16 +89,38 @@ class OwnTools:
                 PlanUpdated(tuple(PlanStep(t["content"], t["status"].replace("completed", "done")) for t in todos))
             )
         output = self._redacted(hook.get("tool_response"))
+        if hook["tool_name"] == "Grep" and output.get("content"):
+            output["content"] = self._permitted_matches(output["content"], hook["tool_input"])
         return {} if output == hook.get("tool_response") else {"updatedToolOutput": output}
 
-    async def _permit_edit(self, path: Path, name: str, arguments: Hook, call_id: str) -> None:
+    def _permitted_matches(self, content: str, arguments: Hook) -> str:
+        """Leave to search a folder does not cover every file in it. A line begins with its file's name, then : or -."""
+        workspace = self._bench.workspace
+        folder = resolve(workspace, _target("Grep", arguments))
+        if not folder.is_dir():
+            return content
+        may_show = _may_show(self._bench, folder)
+
+        @cache
+        def is_barred(name: str) -> bool:
+            return os.path.isfile(workspace / name) and not may_show(str(workspace / name))
+
+        return "\n".join(
+            line
+            for line in content.split("\n")
+            if not any(is_barred(line[: mark.start()]) for mark in re.finditer("[:-]", line[:_LONGEST_PATH]))
+        )
+
+    async def _permit_edit(self, decision: Decision, path: Path, name: str, arguments: Hook, call_id: str) -> None:
         before = read_if_present(path)
         ask = PermissionAsk("Edit this file?" if before is not None else "Create this file?", str(path))
         if (after := _edited(before, name, arguments)) is None:
             ask = replace(ask, subject=f"{path}\n{json.dumps(arguments, indent=1, ensure_ascii=False)}")
+        elif name == "Write" and MASK.encode() in after and self._holds_secret(before):
+            raise TtylError(f"The file holds a secret that you saw as {MASK}, which this would destroy. Use Edit.")
         else:
             ask = replace(ask, diff=self._diff(path, before, after))
-        await self._permit(self._policy.path(path, write=True), ask, call_id)
+        await self._permit(decision, ask, call_id)
         self._edits[call_id] = path, read_if_present(path)
 
     async def _permit(self, decision: Decision, ask: PermissionAsk, call_id: str) -> None:
@@ -116,6 +145,9 @@ class OwnTools:
                 raise TtylError("The user declined to answer.")
             answers[question["question"]] = self._redacted(", ".join(chosen))
         return answers
+
+    def _holds_secret(self, data: bytes | None) -> bool:
+        return any(secret.value in (data or b"") for secret in self._bench.runner.around.vault.secrets)
 
     def _diff(self, path: Path, before: bytes | None, after: bytes | None) -> str:
         return self._bench.runner.around.vault.redact(unified_diff(shown(self._bench.workspace, path), before, after))

@@ -138,6 +138,14 @@ class Program:
                 asking.cancel()
             self._terminal.resize(*_SIZE)
 
+    async def log_in(self) -> str:
+        """Open the login screen, if the user can be handed it. Returns what is left for them to do."""
+        if not self._has_screen:
+            return f"Log in by running `{self._settings.executable}` or the full-screen ttyl."
+        await self.submit("/login", lambda: self.status == "waiting")
+        await self.hand_over()
+        return "If you are logged in now, send the message again."
+
     async def submit(self, text: str, is_heard: Callable[[], bool]) -> None:
         """Type `text` into an empty box, and wait until `is_heard`."""
         self._process.write(keys.clearing(self._draft) + keys.pastes(text) + keys.ENTER)

@@ -15,7 +15,7 @@ class Transcript:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._offset = 0  # of the first line not yet read
-        self._anchor = b""  # the line before it; if that has moved, the file was rewritten
+        self._anchor = bytearray()  # from the last entry up to there; if that has moved, the file was rewritten
         self._version: tuple[int, int] | None = None
         self._seen: set[str] = set()
 
@@ -28,27 +28,32 @@ class Transcript:
             with self.path.open("rb") as file:
                 file.seek(self._offset - len(self._anchor))
                 if file.read(len(self._anchor)) != self._anchor:
-                    self._offset, self._anchor = file.seek(0), b""
+                    self._offset, self._anchor = file.seek(0), bytearray()
                 for line in file:
                     if not line.endswith(b"\n"):
                         break
-                    self._offset, self._anchor = self._offset + len(line), line
-                    if entry := self._fresh(line):
+                    if entry := _entry(line):
+                        self._anchor.clear()
                         entries.append(entry)
+                    self._anchor += line
+                    self._offset += len(line)
         except FileNotFoundError:
             return []
         self._version = version
-        return entries
+        return list(filter(self._is_new, entries))
 
-    def _fresh(self, line: bytes) -> Entry | None:
-        try:
-            entry = json.loads(line)
-        except (ValueError, RecursionError):
-            return None
-        if not isinstance(entry, dict) or entry.get("type") not in _KINDS or str(entry.get("uuid")) in self._seen:
-            return None
-        self._seen.add(str(entry.get("uuid")))
-        return entry
+    def _is_new(self, entry: Entry) -> bool:
+        is_new = (name := str(entry.get("uuid"))) not in self._seen
+        self._seen.add(name)
+        return is_new
+
+
+def _entry(line: bytes) -> Entry | None:
+    try:
+        entry = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    return entry if isinstance(entry, dict) and entry.get("type") in _KINDS else None
 
 
 def blocks(entry: Entry) -> list[Entry]:
