@@ -1,19 +1,16 @@
 """Where a command's output goes: past the redactor, then to the log, the summary and whoever watches live."""
 
 import codecs
-import re
 from collections.abc import Callable
 
 from ttyl.config import ExecSettings
 from ttyl.events import Stream
-from ttyl.shell.clip import Clip
+from ttyl.shell.clip import Clip, Merger
 from ttyl.shell.logs import Log
 from ttyl.shell.secrets import Redactor, Vault
 from ttyl.shell.summary import CommandResult
 
 Watcher = Callable[[Stream, str], None]
-_SCREEN_SWITCH = re.compile(rb"\x1b\[\?(?:1049|1047|47)([hl])")
-_ENTER_SCREEN, _LEAVE_SCREEN = b"\x1b[?1049h", b"\x1b[?1049l"
 
 
 class Capture:
@@ -22,9 +19,9 @@ class Capture:
         self.log = Log(settings.log_bytes)
         self._vault = vault
         self._clips: dict[Stream, Clip] = {"stdout": Clip(settings.clip_bytes), "stderr": Clip(settings.clip_bytes)}
+        self._mergers = {stream: Merger() for stream in self._clips}
         self._redactors: dict[tuple[Stream, int], Redactor] = {}
         self._decoders = {stream: codecs.getincrementaldecoder("utf-8")("surrogateescape") for stream in self._clips}
-        self._drawing: tuple[Stream, int] | None = None  # the writer that has a full screen up
         self._closed = False
 
     def feed(self, stream: Stream, data: bytes, source: int = 0) -> bytes:
@@ -43,11 +40,7 @@ class Capture:
 
     def _store(self, stream: Stream, source: int, data: bytes, final: bool = False) -> bytes:
         self.log.write(data)
-        # A full screen is left out of the clean text. What another writer says meanwhile must not go with it.
-        aside = self._drawing and self._drawing[0] == stream and self._drawing[1] != source
-        self._clips[stream].feed(_LEAVE_SCREEN + data + _ENTER_SCREEN if aside and data else data)
-        if not aside and b"\x1b" in data and (switches := _SCREEN_SWITCH.findall(data)):
-            self._drawing = (stream, source) if switches[-1] == b"h" else None
+        self._clips[stream].feed(self._mergers[stream].feed(source, data, final))
         if self.watcher and (text := self._decoders[stream].decode(data, final)):
             self.watcher(stream, text)
         return data

@@ -8,6 +8,9 @@ from ttyl.text import plain
 # Raw bytes kept at each end. Far more than the clipped text needs, as colours and redraws shrink to little.
 _RAW_MARGIN = 1 << 19
 _CONTROL_BYTES = re.compile(rb"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
+_UNFINISHED_SEQUENCE = re.compile(rb"\x1b(?:\[[0-?]*|\()?\Z")
+_SCREEN_SWITCH = re.compile(rb"\x1b\[\?(?:1049|1047|47)([hl])")
+_ENTER_SCREEN, _LEAVE_SCREEN = b"\x1b[?1049h", b"\x1b[?1049l"
 
 
 def is_binary(sample: bytes) -> bool:
@@ -16,6 +19,24 @@ def is_binary(sample: bytes) -> bool:
     nuls, controls = sample.count(0), len(_CONTROL_BYTES.findall(sample))
     odd = nuls + controls + sample.decode(errors="replace").count("\ufffd")
     return bool(nuls and controls) or bool((nuls or controls) and odd > 0.3 * len(sample))
+
+
+class Merger:
+    """Joins a stream's writers, the stderr pipe and the terminal, so that cleaning one does not eat the other."""
+
+    def __init__(self) -> None:
+        self._unfinished: dict[int, bytes] = {}
+        self._drawing: int | None = None  # the writer that has a full screen up, which the clean text leaves out
+
+    def feed(self, source: int, data: bytes, final: bool) -> bytes:
+        data = self._unfinished.pop(source, b"") + data
+        if not final and (cut := _UNFINISHED_SEQUENCE.search(data, max(0, len(data) - 48))):
+            data, self._unfinished[source] = data[: cut.start()], cut[0]
+        if data and self._drawing not in (None, source):
+            return _LEAVE_SCREEN + data + _ENTER_SCREEN
+        if b"\x1b" in data and (switches := _SCREEN_SWITCH.findall(data)):
+            self._drawing = source if switches[-1] == b"h" else None
+        return data
 
 
 class Clip:

@@ -138,6 +138,8 @@ class Command:
                 self._pump.drain()
                 self.capture.close()
                 self.capture.report(self.result)
+                if survivors := ", ".join(map(str, self.process.survivors)):
+                    self.result.warn(f"Processes of another user could not be ended, and still run: {survivors}.")
 
     async def _wait_for_stragglers(self) -> None:
         give_up = time.monotonic() + _STRAGGLER_SECONDS

@@ -34,7 +34,7 @@ class Signals:
     asker: psutil.Process | None = None
     wake_ups: int | None = None  # known for a blocked read alone
     relay: bool = False
-    busy: bool = False  # where the interest is unknown: it is plainly at work, or in `sleep`
+    busy: bool = False  # it plainly has other work, or is in `sleep`
 
 
 def has_blocked_reader(slave: int) -> bool:
@@ -131,21 +131,20 @@ class Probe:
             return replace(signals, interest="unknown", relay=True, busy=self._workload.is_busy(members))
         others = [each for each in thread.descriptors if not procfs.is_terminal(pid, each, device)]
         if (len(threads) > 1 or others) and self._serves(member):
-            return replace(signals, interest="accepts" if reading else "glances")
+            return replace(signals, interest="accepts" if reading else "glances", busy=True)
         if thread.timeout < _LONG_SECONDS or (thread.doing == "reading" and not reading):
             return replace(signals, interest="glances")
         has_children = member not in programs.leaves(members)
         if thread.id != pid and (has_children or _works_beside(pid, thread, threads)):
-            return replace(signals, interest="accepts")
+            return replace(signals, interest="accepts", busy=True)
         if not others:
             return signals
-        nothing_else = (
-            thread.timeout == math.inf
-            and not has_children
-            and all(procfs.is_internal(pid, each) for each in others)
-            and all(each.doing not in ("running", "reading") for each in threads)
+        busy = (
+            has_children
+            or not all(procfs.is_internal(pid, each) for each in others)
+            or any(each.doing in ("running", "reading") for each in threads)
         )
-        return replace(signals, interest="idles" if nothing_else else "accepts")
+        return replace(signals, interest="accepts" if busy or thread.timeout < math.inf else "idles", busy=busy)
 
     def _serves(self, member: psutil.Process) -> bool:
         if member not in self._servers and any(
@@ -192,13 +191,11 @@ def _works_beside(pid: int, reader: Thread, threads: list[Thread]) -> bool:
         if thread is reader or thread.doing == "parked":
             continue
         if thread.doing == "napping":  # every runtime has housekeeping threads that do
-            if thread.id == pid or (reader_is_named and procfs.thread_name(pid, thread.id) == name):
-                return True
-        elif (
-            thread.doing != "polling"
-            or thread.timeout < math.inf
-            or not all(procfs.is_internal(pid, each) for each in thread.descriptors)
-        ):
+            works = thread.id == pid or (reader_is_named and procfs.thread_name(pid, thread.id) == name)
+        else:
+            idle_loop = thread.doing == "polling" and thread.timeout == math.inf
+            works = not idle_loop or not all(procfs.is_internal(pid, each) for each in thread.descriptors)
+        if works:
             return True
     return False
 

@@ -5,10 +5,12 @@ import fcntl
 import marshal
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import termios
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
@@ -21,7 +23,7 @@ from ttyl.errors import TtylError
 from ttyl.events import Stream
 from ttyl.shell.logs import mark_in_use
 from ttyl.shell.pump import Pump
-from ttyl.shell.tree import Tree
+from ttyl.shell.tree import GRACE_SECONDS, Tree
 
 _KEEPER = [sys.executable, "-IS", str(Path(__file__).with_name("keeper.py"))]
 _PR_SET_CHILD_SUBREAPER = 36
@@ -69,6 +71,9 @@ class _PtyChild(pexpect.spawn):  # type: ignore[type-arg]
 
 class Process:
     """A running program. Whoever starts one reads `outputs`, and calls `end` or `release` in the end."""
+
+    survivors: Sequence[int] = ()
+    """After `end`: the ids of other users' processes that withstood it."""
 
     def __init__(
         self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, *, pty: bool, size: tuple[int, int] = (100, 30)
@@ -205,16 +210,31 @@ class Process:
     async def _end(self, pump: Pump) -> None:
         was_killed = self._keeper_gone.is_set()
         pump.drain()
+        had_others = not self.empty.is_set() and bool(self.tree.out_of_reach())
         with suppress(OSError):
             self._link.shutdown(socket.SHUT_WR)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(5):
-                await self._keeper_gone.wait()
-        if was_killed or not self._keeper_gone.is_set():
-            os.kill(self.pid, 9)
+        if had_others and not await self._keeper_leaves(GRACE_SECONDS / 2) and self.master is not None:
+            with suppress(OSError):
+                os.write(self.master, b"\x03")  # what a terminal sends reaches any user's process, also behind sudo
+        if was_killed or not await self._keeper_leaves(5):
+            os.kill(self.pid, signal.SIGKILL)
             await asyncio.to_thread(self.tree.end)
         pump.drain()
         pump.stop()
+        self._close()
+        give_up = time.monotonic() + GRACE_SECONDS
+        while had_others and self.tree.out_of_reach() and time.monotonic() < give_up:
+            await asyncio.sleep(0.01)
+        self.survivors = [process.pid for process in self.tree.out_of_reach()] if had_others else ()
+        self.empty.set()
+
+    async def _keeper_leaves(self, seconds: float) -> bool:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._keeper_gone.wait()
+        return self._keeper_gone.is_set()
+
+    def _close(self) -> None:
         self._loop.remove_reader(self._link)
         self._link.close()
         for descriptor in self.outputs:
@@ -230,7 +250,6 @@ class Process:
         else:
             self._child.wait()
         self.outputs, self.master, self.slave = {}, None, None
-        self.empty.set()
 
 
 def _slave_name(master: int) -> bytes:

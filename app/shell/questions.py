@@ -33,6 +33,7 @@ class Questions:
         self._asking: asyncio.Task[Reply | None] | None = None
         self._shown_at: float | None = None
         self._set_aside: Wait | None = None
+        self._gave_up: Unanswered | None = None
         self._complaint: str | None = None
         self.asked: Wait | None = None
 
@@ -56,8 +57,10 @@ class Questions:
             elif self._shown_at and time.monotonic() - max(self._shown_at, self._terminal.last_typed) > self._expiry:
                 self.withdraw()
                 return self._give_up("expired")
+        if self._gave_up and wait is self.asked and self._detector.is_certain:
+            return self._give_up(self._gave_up)
         if may_ask and wait and wait is not self._set_aside and not self._asking and not self._terminal.is_attached:
-            self.asked, self._shown_at = wait, None
+            self.asked, self._shown_at, self._gave_up = wait, None, None
             self._asking = asyncio.create_task(self._broker.reply(self._ask_for(wait), self._on_shown))
         return None
 
@@ -95,8 +98,9 @@ class Questions:
         return wait.kind == "secret" or (wait.kind == "keys" and self._terminal.view().shows_secret_field)
 
     def _give_up(self, why: Unanswered) -> Unanswered | None:
-        self._set_aside = self.asked
-        return why if self.asked and self.asked.certain else None  # a guess never ends a command
+        """A guess never ends a command, so that has to wait until the wait is certain."""
+        self._set_aside, self._gave_up = self.asked, None if self._detector.is_certain else why
+        return why if self._detector.is_certain else None
 
     def _act_on(self, reply: Reply | None) -> Unanswered | None:
         asked = self.asked

@@ -40,6 +40,17 @@ class Tree:
             self._strangers.update(process.pid for process in lineage)
         return belongs
 
+    def out_of_reach(self) -> list[psutil.Process]:
+        """The living processes that we may not signal, as those under sudo."""
+        found = []
+        for process in self.members():
+            with suppress(psutil.Error, ProcessLookupError):
+                try:
+                    os.kill(process.pid, 0)
+                except PermissionError:
+                    found += [process] * (process.status() != psutil.STATUS_ZOMBIE)
+        return found
+
     def end(self) -> None:
         """TERM, and KILL for whatever is left after the grace period. Blocks until then."""
         self._signal(signal.SIGTERM)

@@ -35,7 +35,7 @@ class View:
         """The line that asks. A library that draws its own cursor leaves the real one anywhere."""
         if self.cursor_hidden and self.form:
             return self.form[0].strip()
-        return self.cursor_line.strip() or self.last_line
+        return (self.cursor_line.strip() or self.last_line)[-shapes.LONGEST_PROMPT :]
 
     @property
     def shows_text_field(self) -> bool:

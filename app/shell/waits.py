@@ -43,21 +43,22 @@ def find_wait(signals: Signals, view: View, window: float) -> Wait | None:
     if not weight:
         return None
     kind = _kind(signals, view)
-    prompt = view.prompt_for_keys() if kind == "keys" else view.label[-shapes.LONGEST_PROMPT :]
+    prompt = view.prompt_for_keys() if kind == "keys" else view.label
     return Wait(kind, prompt, *weight, signals.asker, signals.wake_ups, view.cursor_line.endswith(" "))
 
 
 def _weigh(signals: Signals, view: View, window: float) -> tuple[bool, float] | None:
     """Whether the wait is certain and how long to let it stand, or None if there is no wait."""
     interest, raw, short = signals.interest, not signals.modes.by_line, min(_SHORT, window)
+    drawing = short if view.full_screen and not view.text else 0  # it has cleared the screen, and no more as yet
     if interest == "needs":
-        return True, 0
+        return True, drawing
     if interest == "unknown" and signals.busy:
         return None
     if interest == "none":  # a password box may belong to a daemon outside the command, as pinentry does
         return (False, short) if raw and view.full_screen and view.shows_secret_field else None
     if raw and view.full_screen:
-        return (False, short) if interest == "unknown" else (True, 0)
+        return (False, short) if interest == "unknown" else (True, drawing)
     shape, form = shapes.shape_of(view.cursor_line), raw and bool(view.form)
     editing = raw and view.brackets_pastes and not view.cursor_hidden and not signals.modes.echo
     if interest == "idles":
@@ -66,14 +67,14 @@ def _weigh(signals: Signals, view: View, window: float) -> tuple[bool, float] | 
         return True, _SETTLE
     if raw and interest != "unknown" and not view.cursor_line.strip() and not form:
         # A library may draw a cursor of its own, and leave the real one below its question.
-        asks = view.shows_text_field or (view.cursor_hidden and shapes.shape_of(view.last_line + " ") in _ASKING)
-        if asks:
+        may_have = view.cursor_hidden or (interest == "accepts" and not signals.busy)
+        if view.shows_text_field or (may_have and shapes.shape_of(view.last_line + " ") in _ASKING):
             return False, short
     if interest == "accepts":
         if form or signals.modes.hides_a_line or shape in _ASKING:
             return True, _SETTLE
         if view.cursor_line.endswith(" ") and shape:
-            return raw, short if raw else window
+            return raw, window if signals.busy and not raw else short
         return (False, window) if not view.cursor_line and shapes.is_question(view.last_line) else None
     # The rest is guesswork: the program only glances at the terminal, or the kernel cannot tell.
     if form or editing or shape == "unmistakable" or (raw and view.shows_secret_field):
@@ -126,6 +127,8 @@ class WaitDetector:
     def __init__(self, probe: Probe, terminal: Terminal, window: float) -> None:
         self._probe, self._terminal, self._window = probe, terminal, window
         self.wait: Wait | None = None
+        self.is_certain = False
+        """A wait that began as a guess can become certain, as when a program's last timer has run out."""
         self._candidate: Wait | None = None
         self._confirmed_at = self._looked_at = self._cost = 0.0
 
@@ -156,6 +159,7 @@ class WaitDetector:
         if self.wait:
             if found and found.continues(self.wait):
                 self._confirmed_at = now
+                self.is_certain |= found.certain and quiet >= found.quiet
                 return
             missed_for = now - self._confirmed_at
             between_keys = self.wait.kind == "keys" and missed_for < 0.5 and not self._terminal.modes().by_line
@@ -163,7 +167,7 @@ class WaitDetector:
                 return
             self.wait = None
         if found and self._candidate and found.continues(self._candidate) and quiet >= found.quiet:
-            self.wait, self._candidate, self._confirmed_at = found, None, now
+            self.wait, self._candidate, self._confirmed_at, self.is_certain = found, None, now, found.certain
         else:
             self._candidate = found
 
