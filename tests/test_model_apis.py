@@ -9,7 +9,7 @@ import threading
 
 import pytest
 
-from tests.support.model import INPUT_TOKENS, Fail, Say, ScriptedModel, run
+from tests.support.model import INPUT_TOKENS, Fail, Say, ScriptedModel, call, run
 from tests.support.parts import need
 
 APIS = {
@@ -137,7 +137,7 @@ def test_garbage_gets_a_clear_message(ttyl, model, body):
 
 
 @pytest.mark.parametrize(
-    ("call", "complaint"),
+    ("malformed", "complaint"),
     [
         (("exec", '{"command": "touch ran'), "not a valid JSON object"),
         (("exec", '["touch ran"]'), "not a valid JSON object"),
@@ -149,8 +149,8 @@ def test_garbage_gets_a_clear_message(ttyl, model, body):
         (("shell", {"command": "touch ran"}), "no tool called 'shell'"),
     ],
 )
-def test_a_malformed_call_is_explained_to_the_model(ttyl, model, workspace, call, complaint):
-    model.script(Say(calls=[call]), "sorry")
+def test_a_malformed_call_is_explained_to_the_model(ttyl, model, workspace, malformed, complaint):
+    model.script(Say(calls=[malformed]), "sorry")
     assert ttyl.run("--yes", "go").stdout == "sorry\n"
     assert complaint in model.results()[0]
     assert not (workspace / "ran").exists()
@@ -182,6 +182,13 @@ def test_calls_that_change_nothing_run_side_by_side(ttyl, model):
         event["type"] for event in ttyl.events("--yes", "go") if event["type"] in ("tool_started", "tool_finished")
     ]
     assert kinds[:4] == ["tool_started", "tool_started", "tool_finished", "tool_finished"]
+
+
+def test_a_model_that_refuses_images_goes_on_without_them(ttyl, model, workspace):
+    (workspace / "dot.gif").write_bytes(b"GIF89a\x01\0\x01\0\0\0\0;")
+    model.script(call("read", path="dot.gif"), Fail(400, "this model takes only text"), "No pictures, then.")
+    assert ttyl.run("go").stdout == "No pictures, then.\n"
+    assert "image_url" in json.dumps(model.requests[1]) and "image_url" not in json.dumps(model.requests[2])
 
 
 def test_the_proxy_variables_are_honoured(ttyl, model):

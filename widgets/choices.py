@@ -18,7 +18,9 @@ class Choices(OptionList):
 
     @staticmethod
     def label(key: str, label: str, detail: str) -> Content:
-        return Content.assemble((f" {key}  ", "bold $primary"), visible(label), (f"  {visible(detail)}", "$text-muted"))
+        return Content.assemble(
+            (f" {key}  ", "bold $primary"), visible(label), (f"  {visible(detail)}", "not bold $foreground 62%")
+        )
 
     def on_key(self, event: events.Key) -> None:
         keys = [option.id for option in self.options]

@@ -46,7 +46,7 @@ class JobsPanel(Dialog[tuple[JobAction, str]]):
             Option(
                 Content.assemble(
                     (f" {one_line(line.job_id):<{id_width}}  ", "bold $primary"),
-                    (f"{line.state:<{state_width}}  ", "$success" if line.running else "$text-muted"),
+                    (f"{line.state:<{state_width}}  ", "$success" if line.running else "not bold $foreground 62%"),
                     one_line(line.command, 100),
                 ),
                 id=line.job_id,

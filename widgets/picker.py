@@ -62,7 +62,9 @@ class Picker(Dialog[int | str]):
         label, detail = map(one_line, self._entries[index])
         width = max(10, min(96, int(self.app.size.width * 0.94) - 8))
         label = one_line(label, max(column, width - len(detail) - 3))
-        return Content.assemble(f" {label:<{column}}  ", (detail, "$text-muted")).truncate(width, ellipsis=True)
+        return Content.assemble(f" {label:<{column}}  ", (detail, "not bold $foreground 62%")).truncate(
+            width, ellipsis=True
+        )
 
     def action_step(self, direction: int) -> None:
         self._list.action_cursor_down() if direction > 0 else self._list.action_cursor_up()

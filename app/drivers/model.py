@@ -56,6 +56,7 @@ class Model:
             "gemini": lm15.AsyncGeminiLM,
         }[self._api]
         self._client = client(transport=self._transport, **options)
+        self._takes_images = True
         routed_to_claude = endpoint.provider == "openrouter" and "anthropic/" in endpoint.name
         self._settings = lm15.Config(
             cache=lm15.CacheConfig(prefix="history") if self._api == "anthropic" else None,  # the others cache unasked
@@ -70,6 +71,18 @@ class Model:
 
     async def reply(self, system: str, messages: Sequence[Message], tools: Sequence[Tool], emit: Emit) -> Replied:
         """Emits the deltas and the usage, and returns the whole reply."""
+        has_images = any(isinstance(message, ToolFinished) and message.result.images for message in messages)
+        if has_images and self._takes_images:
+            try:
+                return await self._reply(system, messages, tools, emit)
+            except ModelError as error:
+                if not isinstance(error.__cause__, lm15.InvalidRequestError) or error.kind != "final":
+                    raise
+                self._takes_images = False  # or one image would fail every later request too
+                emit(Notice(f"{error} Going on without images.", "warning"))
+        return await self._reply(system, list(map(_without_images, messages)), tools, emit)
+
+    async def _reply(self, system: str, messages: Sequence[Message], tools: Sequence[Tool], emit: Emit) -> Replied:
         try:
             offered = tuple(lm15.FunctionTool(tool.name, tool.description, tool.parameters) for tool in tools)
             request = lm15.Request(
@@ -175,6 +188,13 @@ class Model:
         )
         message = f"{endpoint.model} answered with an error{status}: {detail}."
         return ModelError(message, "passing" if passing else "final", error.retry_after)
+
+
+def _without_images(message: Message) -> Message:
+    if not (isinstance(message, ToolFinished) and message.result.images):
+        return message
+    text = f"{message.result.text}\n[The image is left out: this model's API refused it.]"
+    return replace(message, result=replace(message.result, text=text, images=()))
 
 
 def _own_part(part: Any, arguments: list[str], used_ids: set[str]) -> ReplyPart | None:

@@ -74,7 +74,7 @@ def test_a_tiny_terminal_can_still_answer(ttyl, model, workspace):
     assert "Allow once" in pane.text
     pane.send("y")
     pane.wait("enter send")
-    assert "Token:" in pane.text
+    pane.wait("Token:")
     pane.send("secret" + ENTER)
     pane.wait("Done.")
     assert (workspace / "length").read_text() == "6\n"

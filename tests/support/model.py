@@ -4,7 +4,7 @@ import json
 import threading
 import time
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 INPUT_TOKENS, OUTPUT_TOKENS = 1200, 30
@@ -20,6 +20,7 @@ class Say:
     cut: bool = False  # drop the connection before the stream's end
     hold: threading.Event | None = None  # stall before the stream's end until this is set
     input_tokens: int = INPUT_TOKENS
+    encoded: tuple | None = None  # the stream's bytes, if they were made beforehand
 
 
 @dataclass
@@ -151,7 +152,7 @@ class _Handler(BaseHTTPRequestHandler):
             )
             self.wfile.write(error)
             return
-        start, ending = map(_sse, dialect(reply))
+        start, ending = reply.encoded or map(_sse, dialect(reply))
         self._begin(200, {"Content-Type": "text/event-stream", "Content-Length": len(start) + len(ending)})
         self.wfile.write(start)
         if reply.hold:
@@ -183,6 +184,12 @@ class ScriptedModel:
 
     def script(self, *replies):
         self._replies += replies
+
+    @staticmethod
+    def prepared(reply):
+        """Encoded for Chat Completions now, so that a benchmark does not time the server."""
+        say = Say(reply) if isinstance(reply, str) else reply
+        return replace(say, encoded=tuple(map(_sse, _chat(say))))
 
     def answer(self, path, headers, body):
         self.seen.append((time.monotonic(), path, headers))

@@ -1,5 +1,6 @@
 """The slash commands. Each is a function of the controller and the text after its name."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -59,7 +60,7 @@ async def _compact(ui: "Controller", focus: str) -> None:
 
 
 async def _diff(ui: "Controller", _: str) -> None:
-    if not (diff := conversation_diff(ui.session.conversation)):
+    if not (diff := await asyncio.to_thread(conversation_diff, ui.session.conversation)):
         raise TtylError("The file tools have changed nothing in this conversation.")
     viewer = Viewer("What this conversation changed", diff_blocks(diff), copy=lambda: ui.app.action_do("copy", diff))
     await ui.app.dialogs.show(viewer)
