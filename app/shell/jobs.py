@@ -13,6 +13,8 @@ from ttyl.shell.clip import is_binary
 from ttyl.shell.command import Command
 from ttyl.text import plain
 
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+
 
 @dataclass(frozen=True)
 class JobStatus:
@@ -23,7 +25,7 @@ class JobStatus:
     exit_code: int | None = None
     pending_prompt: str | None = None
     output_bytes: int = 0
-    warning: str | None = None  # its host cannot be reached, so this is the last that is known
+    warning: str | None = None  # its log is incomplete, or its host is out of reach and the rest is old news
 
 
 class Job(Protocol):
@@ -40,6 +42,9 @@ class Job(Protocol):
     async def wait(self, timeout: float) -> None:
         """Until it ends or waits for input, or the time is up."""
 
+    def check_typing(self) -> None:
+        """Raise TtylError if the model may not type into it now."""
+
     async def type(self, text: str) -> None: ...
     async def stop(self) -> None: ...
 
@@ -49,8 +54,11 @@ async def read_text(job: Job, offset: int, size: int) -> tuple[str, int]:
     data = await job.read(offset, size)
     if is_binary(data):
         return f"[binary output, {len(data)} bytes]", offset + len(data)
-    text, used = codecs.utf_8_decode(data, "replace", len(data) < size)
-    return plain(text), offset + used
+    start = len(data[:3]) - len(data[:3].lstrip(_CONTINUATION_BYTES)) if offset else 0
+    text, used = codecs.utf_8_decode(data[start:], "replace", False)
+    if start + used < len(data) < size and (await job.status()).state != "running":  # the rest will never come
+        text, used = codecs.utf_8_decode(data[start:], "replace", True)
+    return plain(text), offset + start + used
 
 
 class LocalJob:
@@ -60,6 +68,12 @@ class LocalJob:
         self.id, self.command, self.running = job_id, running.result.command, running
         self.kept = False
         """The user wants it to outlive ttyl."""
+        self._delegated = running.detector.wait if running.delegated else None
+
+    @property
+    def awaits_the_agent(self) -> bool:
+        """It still asks the question that the user has left to the model."""
+        return self._delegated is not None and self._delegated is self.running.detector.wait
 
     @property
     def is_running(self) -> bool:
@@ -75,15 +89,18 @@ class LocalJob:
         if self.is_running and wait:
             pending = self.running.terminal.recent_text() if wait.kind == "keys" else wait.prompt
         state: Literal["running", "finished"] = "running" if self.is_running else "finished"
-        size = self.running.capture.log.size
-        return JobStatus(self.id, self.command, self.host, state, result.exit_code, pending, size)
+        log = self.running.capture.log
+        return JobStatus(self.id, self.command, self.host, state, result.exit_code, pending, log.size, log.problem)
 
     async def read(self, offset: int, size: int) -> bytes:
-        if not self.log_path:
+        if not self.log_path or offset >= self.running.capture.log.size:
             return b""
-        with self.log_path.open("rb") as log:
-            log.seek(offset)
-            return log.read(size)
+        try:
+            with self.log_path.open("rb") as log:
+                log.seek(offset)
+                return log.read(size)
+        except FileNotFoundError:
+            raise TtylError(f"The output of job {self.id} is gone: its log has been removed.") from None
 
     async def wait(self, timeout: float) -> None:
         deadline = time.monotonic() + timeout
@@ -93,12 +110,15 @@ class LocalJob:
                 return
             await asyncio.wait([self.running.finished], timeout=min(left, 0.02))
 
-    async def type(self, text: str) -> None:
+    def check_typing(self) -> None:
         if not self.is_running:
             raise TtylError(f"Job {self.id} has ended.")
         wait = self.running.detector.look()
         if (wait and wait.kind == "secret") or self.running.terminal.expects_secret():
             raise TtylError(f"Job {self.id} asks for a secret, which only the user can answer.")
+
+    async def type(self, text: str) -> None:
+        self.check_typing()
         self.running.agent_types = True
         self.running.terminal.answer(text.replace("\r\n", "\r").replace("\n", "\r"))
         self.running.detector.forget()

@@ -100,6 +100,7 @@ class JobType(_JobTool):
 
     async def run(self, call: Call) -> ToolResult:
         job, text = self.job(call), call.arguments["text"]
+        job.check_typing()
         await self._permit(job, text, call)
         offset = (await job.status()).output_bytes
         await job.type(text + "\n" * (call.arguments.get("enter", True) and not text.endswith("\n")))
@@ -109,10 +110,8 @@ class JobType(_JobTool):
     async def _permit(self, job: Job, text: str, call: Call) -> None:
         gate = self.bench.gate
         decision = gate.decide_typing(job.command, text, job.host, call.caller)
-        if isinstance(job, LocalJob) and job.running.delegated:
-            job.running.delegated = False
-            if decision.verdict == "ask" and not decision.guard:
-                return  # the user has just asked for this one answer
+        if isinstance(job, LocalJob) and job.awaits_the_agent and decision.verdict == "ask" and not decision.guard:
+            return  # the user has just asked for this one answer
         ask = PermissionAsk(f"Type this into job {job.id}?", text, job.command, tool_call_id=call.id)
         await gate.permit(decision, ask)
 

@@ -139,7 +139,7 @@ async def test_a_host_with_a_posix_sh_and_little_else(engine, sshd, sh):
     tools = sshd.folder / "tools"
     tools.mkdir()
     (tools / "sh").symlink_to(need(sh))
-    for name in "cat mkdir mkfifo rm stty tty sleep tr head tail wc awk ps touch find".split():  # noqa: SIM905
+    for name in "cat mkdir mkfifo rm stty tty sleep tr head tail wc awk ps touch find".split():
         (tools / name).symlink_to(need("busybox" if sh == "busybox" else name))
     sshd.configure(environment=f"PATH={tools}")
     made = engine(Person(Reply("answer", "y")))

@@ -129,7 +129,7 @@ async def test_a_bad_cwd_stops_the_command(engine, sshd):
     assert result["exit_code"] == 1 and "/no/such folder" in result["stderr"] and not (sshd.home / "ran").exists()
 
 
-@pytest.mark.parametrize("name", ["it's \"$(touch ran)\" `x`\n;*\\", "-", "-P", "~x y", "naïve 日本"])
+@pytest.mark.parametrize("name", ['it\'s "$(touch ran)" `x`\n;*\\', "-", "-P", "~x y", "naïve 日本"])
 async def test_the_cwd_is_data(engine, sshd, name):
     (sshd.home / name).mkdir()
     made = engine()

@@ -77,7 +77,7 @@ async def test_the_hosts_of_the_ssh_config_are_offered(engine):
     folder = Path.home() / ".ssh"
     (folder / "conf.d").mkdir(parents=True)
     (folder / "config").write_bytes(
-        b'\xef\xbb\xbfHost web db-1 *.example !bad # old one\r\n  HostName hidden\r\nInclude conf.d/* ~/more config\r\n'
+        b"\xef\xbb\xbfHost web db-1 *.example !bad # old one\r\n  HostName hidden\r\nInclude conf.d/* ~/more config\r\n"
         b'# Host gone\r\nhost="quoted"\r\n'
     )
     (folder / "conf.d/work").write_text("\tHOST = build web\n")

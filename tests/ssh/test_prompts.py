@@ -9,7 +9,7 @@ import pytest
 from tests.ssh.conftest import is_alive, run, summary_of
 from tests.support.engine import Person, eventually
 from tests.support.parts import need
-from tests.support.terminal import ENTER
+from tests.support.terminal import ENTER, until
 from ttyl.approvals import Reply
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows a blocked read")
@@ -48,6 +48,13 @@ async def test_with_nobody_to_ask_a_certain_wait_ends_the_batch(engine):
     assert (await run(made, "cat"))["pending_prompt"] == ""
 
 
+@pytest.mark.parametrize("before", ["echo one", "seq 50000", "echo one; echo two >&2"])
+async def test_a_question_that_overtakes_earlier_output_is_still_seen(engine, before):
+    person = Person(Reply("answer", "y"))
+    await run(engine(person), f"{before}; printf 'Go on? [y/N] ' >/dev/tty; read -t 60 a")
+    assert [ask.prompt for ask in person.asks] == ["Go on? [y/N]"] and person.asks[0].recent.count("Go on?") == 1
+
+
 async def test_a_guess_runs_to_its_timeout(engine):
     made = engine()
     await run(made, "true")
@@ -60,6 +67,34 @@ async def test_a_hidden_answer_is_a_secret_whatever_the_words(engine):
     made = engine(person)
     result = await run(made, 'read -s -p "Well: " a; echo "<$a>"')
     assert person.asks[0].kind == "secret" and result["stdout"] == "<[redacted]>\n" and "hunter2" not in made.output
+
+
+async def test_a_script_that_poses_as_sudo_is_pointed_out(engine):
+    person = Person(Reply("decline"))
+    await run(engine(person), "read -s -p '[sudo] password for me: ' a")
+    assert person.asks[0].warning and person.asks[0].program == "bash (its own claim)"
+
+
+async def test_a_secret_is_not_written_to_whoever_asks_next(engine, sshd):
+    def answer_just_too_late(ask):
+        (sshd.home / "go").touch()
+        until((sshd.home / "moved").exists)
+        return Reply("answer", "hunter2!")
+
+    command = (
+        "stty -echo; printf 'Well: '; head -n1 </dev/tty & until [ -e ~/go ]; do sleep 0.02; done; "
+        "kill $!; stty echo; touch ~/moved; read a; echo got $a"
+    )
+    result = await run(engine(Person(answer_just_too_late, Reply("answer", "plain"))), command)
+    assert result["stdout"] == "Well: got plain\n"
+
+
+async def test_a_repl_and_a_full_screen_program(engine):
+    person = Person(Reply("answer", "print(6 * 7)"), Reply("eof"), Reply("answer", "q"))
+    made = engine(person)
+    assert "\n42\n" in (await run(made, f"PYTHON_BASIC_REPL=1 {sys.executable} -qI", interactive=True))["stdout"]
+    assert (await run(made, f"seq 999 | {need('less')}", interactive=True))["exit_code"] == 0
+    assert [ask.kind for ask in person.asks] == ["line", "line", "keys"]
 
 
 async def test_declining_ends_it_and_end_of_file_does_not(engine):
@@ -97,12 +132,14 @@ async def test_a_question_left_to_the_agent_makes_a_job_of_the_command(engine):
 @pytest.mark.parametrize("arguments", [{"sudo": True}, {"sudo": True, "interactive": True}, {}])
 async def test_password_login_with_remote_sudo(engine, account, ttyl, arguments):
     user = account(PubkeyAuthentication="no")
-    person = Person(*[Reply("answer", user.password)] * 2)
+    logins = 3 if arguments.get("interactive") else 2  # sudo remembers a terminal, and there each has its own
+    person = Person(*[Reply("answer", user.password)] * logins)
     made = engine(person)
     prefix = "" if arguments else "sudo "
     commands = [f"{prefix}id -u; echo err >&2", f"{prefix}ps -A -ww -o args="]
     first, second = (await summary_of(made, commands, host="account", **arguments))["commands"]
-    assert [ask.kind for ask in person.asks] == ["secret", "secret"] and "[sudo]" in person.asks[1].prompt
+    assert [ask.kind for ask in person.asks] == ["secret"] * logins and "[sudo]" in person.asks[1].prompt
+    assert (person.asks[1].program, person.asks[1].warning) == ("sudo (running as root)", None)
     if arguments.get("interactive"):
         assert first["stdout"].endswith("\n0\nerr\n")
     else:
@@ -113,7 +150,9 @@ async def test_password_login_with_remote_sudo(engine, account, ttyl, arguments)
 
 async def test_sudo_retries_asks_through_its_relay_and_is_not_remembered_by_the_next_call(engine, account):
     user = account()
-    person = Person(Reply("answer", "wrong one"), Reply("answer", user.password), Reply("answer", "n"), Reply("decline"))
+    person = Person(
+        Reply("answer", "wrong one"), Reply("answer", user.password), Reply("answer", "n"), Reply("decline")
+    )
     made = engine(person)
     result = await run(made, "printf 'Install? [Y/n] '; read a; echo $a $PWD", host="account", sudo=True, cwd="~root")
     assert result["stdout"] == "Install? [Y/n] n /root\n"

@@ -25,7 +25,14 @@ def _sshd_command():
     """Root's sshd needs /run/sshd. Where that is missing, it gets a /run of its own."""
     if os.getuid() != 0 or not os.path.isdir("/run") or os.path.isdir("/run/sshd"):
         return [need("sshd")]
-    private_run = [need("unshare"), "-m", "sh", "-c", 'mount -t tmpfs -o mode=755 none /run && mkdir /run/sshd && exec "$@"', "sh"]
+    private_run = [
+        need("unshare"),
+        "-m",
+        "sh",
+        "-c",
+        'mount -t tmpfs -o mode=755 none /run && mkdir /run/sshd && exec "$@"',
+        "sh",
+    ]
     if subprocess.run([*private_run, "true"], capture_output=True).returncode:
         missing("root's sshd needs the folder /run/sshd")
     return [*private_run, need("sshd")]

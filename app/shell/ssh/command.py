@@ -8,8 +8,9 @@ from ttyl.shell.pump import Pump
 from ttyl.shell.questions import Questions
 from ttyl.shell.secrets import Vault
 from ttyl.shell.ssh.line import Line
-from ttyl.shell.ssh.probe import RemoteProbe, RemoteTerminal
+from ttyl.shell.ssh.probe import RemoteBroker, RemoteProbe
 from ttyl.shell.ssh.process import RemoteProcess
+from ttyl.shell.ssh.terminal import RemoteTerminal
 from ttyl.shell.summary import CommandResult
 from ttyl.shell.waits import WaitDetector
 
@@ -18,6 +19,7 @@ TIMEOUT_CODE = 124  # as timeout(1) reports
 
 class RemoteCommand(Command):
     process: RemoteProcess
+    terminal: RemoteTerminal
 
     def __init__(
         self, result: CommandResult, code: str, line: Line, around: Surroundings, origin: Origin,
@@ -34,11 +36,12 @@ class RemoteCommand(Command):
         if pty and not result.pty:
             result.warn("The host grants no terminal, so it ran without one.")
         self.capture = Capture(self._vault, around.config.exec, self._show_live)
-        self.terminal = terminal = RemoteTerminal(self.process, self._vault, around.size, lambda: self.capture.held)
+        self.terminal = terminal = RemoteTerminal(self.process, self._vault, around.size)
         prompts = around.config.prompts
         self._probe = RemoteProbe(line, self.process, terminal, kernel_signals=prompts.kernel_signals)
         self.detector = WaitDetector(self._probe, terminal, prompts.quiet_window)
-        self._questions = Questions(terminal, self.detector, around.broker, self._blank_ask, prompts.expiry)
+        broker = RemoteBroker(around.broker, self._probe)
+        self._questions = Questions(terminal, self.detector, broker, self._blank_ask, prompts.expiry)
         self._pump = Pump({}, self._on_output, self._has_room)  # the line does the reading
         self.in_background = asyncio.get_running_loop().create_future()
         self.agent_types = self.delegated = self._stop_requested = self._was_cut_off = False
@@ -49,7 +52,7 @@ class RemoteCommand(Command):
             data = data[: self._bytes_left]
             self.result.truncated = self._stop_requested = True
         self._bytes_left -= len(data)
-        super()._on_output(source, data)
+        self.terminal.feed_from(source, self.capture.feed(self.process.outputs[source], data, source))
         if not self._resuming and not self._stop_requested and not self._has_room().is_set():
             self._line.set_paused(True)
             self._resuming = asyncio.create_task(self._resume())
@@ -62,7 +65,9 @@ class RemoteCommand(Command):
             self._line.set_paused(False)
 
     async def _watch(self) -> None:
-        looking = asyncio.create_task(self._probe.keep_looking(lambda: self.detector.wait is not None))
+        looking = asyncio.create_task(
+            self._probe.keep_looking(lambda: bool(self.detector.wait) or self.terminal.is_attached)
+        )
         endings = (self._line.terminal.ended, self._line.control.ended)
         for ended in endings:
             ended.add_done_callback(self._on_line_lost)

@@ -4,7 +4,6 @@ import asyncio
 import os
 import time
 from contextlib import suppress
-from dataclasses import replace
 from shlex import quote
 
 from ttyl.errors import TtylError
@@ -52,7 +51,7 @@ class RemoteJob:
         code = f"{script('job')}job_state {self._folder}"
         if log_in:
             self._note(await self._fetch(code))
-        elif record.state == "running" or (record.state == "lost" and self._host.is_connected):
+        elif record.state != "finished":
             try:
                 self._note(await self._host.peek(code))
             except (TtylError, OSError) as error:
@@ -63,7 +62,7 @@ class RemoteJob:
 
     async def read(self, offset: int, size: int) -> bytes:
         """A secret is struck byte for byte, so that offsets hold. One may lie across either end of the piece."""
-        secrets = self._runner.around.vault.secrets
+        secrets = [secret.value for secret in self._runner.around.vault.secrets]
         margin = max(map(len, secrets), default=0)
         start = max(0, offset - margin)
         data = await self._fetch(f"tail -c +{start + 1} {self._folder}/out | head -c {offset - start + size + margin}")
@@ -77,8 +76,11 @@ class RemoteJob:
             await asyncio.sleep(min(left, pause))
             pause = min(1.5 * pause, 1)
 
-    async def type(self, text: str) -> None:
+    def check_typing(self) -> None:
         raise TtylError(f"Job {self.id} is detached on {self.host}, where it has no terminal to type into.")
+
+    async def type(self, text: str) -> None:
+        self.check_typing()
 
     async def stop(self) -> None:
         if (await self.status(log_in=True)).state != "running":
@@ -96,13 +98,13 @@ class RemoteJob:
 
     def _note(self, printed: bytes) -> None:
         life, size, *code = printed.split()
-        record, was = self._record, replace(self._record)
+        record, was = self._record, self._record.state
         record.output_bytes = int(size)
         if code and code[0].isdigit():
             record.state, record.exit_code = "finished", int(code[0])
         elif record.state != "finished":  # its files may have been cleaned up since
             record.state = "running" if life == b"alive" else "lost"
-        if record.state != was.state or (record.state == "running" and time.time() - record.noted > 3600):
+        if record.state != was or (record.state == "running" and time.time() - record.noted > 3600):
             record.noted = time.time()
             with suppress(OSError):  # the host has the truth, and is asked again next time
                 record.save()

@@ -114,7 +114,8 @@ class Line:
         return await self._mark(name, self.control)
 
     async def _mark(self, name: str, *needed: Session) -> str:
-        awaited = self._awaited[name] = asyncio.get_running_loop().create_future()
+        awaited: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self._awaited[name] = awaited
         try:
             await asyncio.wait([awaited, *(each.ended for each in needed)], return_when=asyncio.FIRST_COMPLETED)
         finally:

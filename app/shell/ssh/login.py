@@ -16,7 +16,7 @@ from ttyl.text import plain
 
 # What the user's config may set for sitting at a host, and would get in the way here.
 NO_EXTRAS = ("-oRemoteCommand=none", "-oClearAllForwardings=yes", "-oControlPersist=no")
-UNATTENDED = ("-oBatchMode=yes", "-oStrictHostKeyChecking=yes")
+UNATTENDED = ("-oBatchMode=yes",)
 _MASTER = ("-N", "-T", "-oControlMaster=yes", "-oLogLevel=INFO", "-oServerAliveInterval=15")
 _LONGEST_SOCKET_PATH = 86  # macOS allows 103 bytes, and ssh adds 17 while it sets the socket up
 _KEY_CHANGED = "HOST IDENTIFICATION HAS CHANGED"

@@ -5,39 +5,47 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from shlex import quote
+from typing import NamedTuple
 
-from ttyl.shell.probe import Modes, Probe, Signals
-from ttyl.shell.secrets import Vault
+from ttyl.approvals import Broker, PromptAsk, Reply
+from ttyl.shell.modes import Modes, modes_without
+from ttyl.shell.probe import Probe, Signals
 from ttyl.shell.ssh.line import Line, LineLostError
 from ttyl.shell.ssh.process import RemoteProcess
-from ttyl.shell.terminal import Terminal
+from ttyl.shell.ssh.terminal import RemoteTerminal
 
 _SOONEST, _WHILE_ASKED, _LATEST = 0.04, 0.2, 1.0  # seconds between two looks
 
 
-def signals_from(report: str, *, kernel_signals: bool) -> Signals:
-    """Reads what `look` in control.sh prints."""
-    settings, reader, *processes = [*report.split("\n"), "", ""]
-    flags = settings.split()
-    by_line = "-icanon" not in flags
-    modes = Modes(by_line, "-echo" not in flags, not by_line and bool(re.search(r"\bmin = 0\b", settings)))
+class Row(NamedTuple):
+    """A process, as `family` in processes.sh prints it."""
+
+    pid: str
+    parent: str
+    group: str
+    state: str
+    user: str
+    program: str
+
+    @property
+    def name(self) -> str:
+        return self.program.rpartition("/")[2]
+
+
+def read_look(report: str, *, kernel_signals: bool) -> tuple[Signals, list[Row]]:
+    """What `look` in control.sh has printed: the signals, and the innermost processes."""
+    settings, reader, *table = [*report.split("\n"), "", ""]
+    off = {flag[1:] for flag in settings.split() if flag.startswith("-")}
+    modes = modes_without(off, timed_reads=bool(re.search(r"\bmin = 0\b", settings)))
+    rows = [Row(*fields) for fields in (line.split(None, 5) for line in table) if len(fields) == 6]
+    parents = {row.parent for row in rows}
+    leaves = [row for row in rows if row.pid not in parents]
     if kernel_signals and reader == "blocked" and not modes.timed_reads:
-        return Signals("needs", modes)
-    rows = [row for row in (process.split(None, 4) for process in processes) if len(row) == 5]
-    parents = {parent for _, parent, *_ in rows}
-    leaves = [(state, name) for pid, _, _, state, name in rows if pid not in parents]
-    busy = bool(leaves) and all(state[0] == "R" or name.rpartition("/")[2] == "sleep" for state, name in leaves)
-    return Signals("unknown", modes, relay=len(rows) != 1, busy=busy)
-
-
-class RemoteTerminal(Terminal):
-    def __init__(self, process: RemoteProcess, vault: Vault, size: tuple[int, int], held: Callable[[], bytes]) -> None:
-        super().__init__(process, vault, size, held)
-        self.last_modes = Modes()
-
-    def modes(self) -> Modes:
-        return self.last_modes
+        return Signals("needs", modes), leaves
+    busy = bool(leaves) and all(row.state.startswith("R") or row.name == "sleep" for row in leaves)
+    return Signals("unknown", modes, relay=len(rows) != 1 or rows[0].name == "ssh", busy=busy), leaves
 
 
 class RemoteProbe(Probe):
@@ -47,6 +55,7 @@ class RemoteProbe(Probe):
         self._line, self._remote, self._terminal, self._kernel_signals = line, process, terminal, kernel_signals
         self._latest = Signals("none", Modes())
         self._taken_at = 0.0
+        self.leaves: list[Row] = []
 
     def look(self) -> Signals:
         modes = self._latest.modes
@@ -64,11 +73,32 @@ class RemoteProbe(Probe):
                 quiet = self._terminal.quiet_seconds
                 pause = min(max(_SOONEST, quiet / 2), _WHILE_ASKED if is_asking() else _LATEST)
                 if quiet >= _SOONEST and time.monotonic() - self._taken_at >= pause and self._remote.group:
-                    await self._take_look()
+                    await self.take_look()
 
-    async def _take_look(self) -> None:
+    async def take_look(self) -> None:
         began = time.monotonic()
-        group = self._remote.group if self._terminal.view().cursor_line else ""  # only a guess needs the processes
+        # Listing a host's processes is dear, and says something only about a line that may be a question.
+        group = self._remote.group if self._terminal.view().cursor_line or not self._latest.modes.by_line else ""
         report = await self._line.ask(f"look {quote(self._line.device or '/dev/null')} {quote(group)}")
-        self._latest, self._taken_at = signals_from(report, kernel_signals=self._kernel_signals), began
-        self._terminal.last_modes = self._latest.modes
+        self._latest, self.leaves = read_look(report, kernel_signals=self._kernel_signals)
+        self._taken_at, self._terminal.last_modes = began, self._latest.modes
+
+
+class RemoteBroker(Broker):
+    """Passes a remote command's asks on, with what the host says about who asks."""
+
+    def __init__(self, broker: Broker, probe: RemoteProbe) -> None:
+        self._broker, self._probe = broker, probe
+
+    async def reply(self, ask: PromptAsk, on_shown: Callable[[], None] = lambda: None) -> Reply | None:
+        leaves = self._probe.leaves
+        if ask.kind == "secret" and any((row.name, row.user) == ("sudo", "root") for row in leaves):
+            ask = replace(ask, program="sudo (running as root)", warning=None)
+        elif len(leaves) == 1:
+            ask = replace(ask, program=f"{leaves[0].name} (its own claim)")
+        reply = await self._broker.reply(ask, on_shown)
+        # An answer is written only if the program still waits for it, and the latest look may be too old to tell.
+        if reply and reply.action in ("answer", "eof"):
+            with suppress(LineLostError):  # which ends the command
+                await self._probe.take_look()
+        return reply

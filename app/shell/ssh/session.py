@@ -16,11 +16,10 @@ Receiver = Callable[[int, bytes | Mark], None]  # the first argument is 1 for st
 class Session(asyncio.SubprocessProtocol):
     """It needs no keeper: it ends by itself when the master does."""
 
-    _transport: asyncio.SubprocessTransport
-
     def __init__(self, token: str, receive: Receiver) -> None:
         self._readers = {stream: MarkReader(token) for stream in (1, 2)}
         self._receive = receive
+        self._transport: asyncio.SubprocessTransport | None = None
         self.ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     async def start(self, login: Login, options: Sequence[str], command: str) -> None:
@@ -32,26 +31,28 @@ class Session(asyncio.SubprocessProtocol):
         )  # fmt: skip
 
     def write(self, data: bytes) -> None:
-        stdin = cast(asyncio.WriteTransport, self._transport.get_pipe_transport(0))
-        if not stdin.is_closing():
+        if stdin := self._open_pipe(0):
             stdin.write(data)
 
     def set_paused(self, paused: bool) -> None:
-        for stream in self._readers:
-            pipe = cast(asyncio.ReadTransport, self._transport.get_pipe_transport(stream))
+        for pipe in filter(None, map(self._open_pipe, self._readers)):
             (pipe.pause_reading if paused else pipe.resume_reading)()
 
     def close(self) -> None:
-        if not hasattr(self, "_transport"):
+        if not self._transport:
             self.connection_lost(None)
-            return
-        if self._transport.get_returncode() is None:
+        elif self._transport.get_returncode() is None:
             with suppress(OSError):  # the group, since `ssh` may be a script around the real one
                 os.killpg(self._transport.get_pid(), signal.SIGKILL)
-        for stream in (0, 1, 2):
-            pipe = self._transport.get_pipe_transport(stream)
-            if pipe and not pipe.is_closing():
-                pipe.close() if stream else cast(asyncio.WriteTransport, pipe).abort()
+        # The master holds the other ends of the pipes too, and may be in no state to close them.
+        if stdin := self._open_pipe(0):
+            stdin.abort()
+        for pipe in filter(None, map(self._open_pipe, self._readers)):
+            pipe.close()
+
+    def _open_pipe(self, descriptor: int) -> asyncio.Transport | None:
+        pipe = self._transport.get_pipe_transport(descriptor) if self._transport else None
+        return cast(asyncio.Transport, pipe) if pipe and not pipe.is_closing() else None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)
@@ -63,5 +64,5 @@ class Session(asyncio.SubprocessProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         if not self.ended.done():
             self.ended.set_result(None)
-        if hasattr(self, "_transport"):
+        if self._transport:
             self._transport.close()
