@@ -33,11 +33,6 @@ class Capture:
             redactor = self._redactors[stream, source] = Redactor(self._vault)
         return redactor.for_screen(self._store(stream, source, redactor.feed(data)))
 
-    @property
-    def held(self) -> bytes:
-        """The end of the output, withheld for now because a secret begins that way."""
-        return b"".join(redactor.held for redactor in self._redactors.values())
-
     def _store(self, stream: Stream, source: int, data: bytes, final: bool = False) -> bytes:
         self.log.write(data)
         self._clips[stream].feed(self._mergers[stream].feed(source, data, final))

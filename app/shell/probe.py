@@ -66,15 +66,15 @@ class Probe:
             elif self._kernel_signals:
                 signals = self._ask_kernel(slave, members)
             else:
-                signals = self._unseen(modes_of(master), members)
+                signals = self._unseen(modes_of(master), members, programs.leaves(members))
         except (OSError, termios.error):
             return Signals("none", Modes())  # the terminal has been hung up
         if signals.interest != "needs":
             self._wake_background_reader(master, members)
         return signals
 
-    def _unseen(self, modes: Modes, members: list[psutil.Process]) -> Signals:
-        relay, busy = any(map(programs.is_relay, members)), self._workload.is_busy(members)
+    def _unseen(self, modes: Modes, members: list[psutil.Process], suspects: list[psutil.Process]) -> Signals:
+        relay, busy = any(map(programs.is_relay, members)), self._workload.is_busy(suspects)
         return Signals("unknown", modes, programs.likely_asker(members), relay=relay, busy=busy)
 
     def _ask_kernel(self, slave: int, members: list[psutil.Process]) -> Signals:
@@ -97,21 +97,15 @@ class Probe:
             ]
         best = min(found, key=lambda signals: get_args(Interest).index(signals.interest), default=None)
         if blocked and not any(each.wake_ups is not None for each in found) and has_blocked_reader(slave):
-            if hidden or not self._has_reader(members, device):
+            if hidden or not any(_reads(member.pid, device) for member in members):
                 return Signals("needs", modes, programs.likely_asker(hidden))  # setuid, or not ours at all: pinentry
             return Signals("none", modes)  # it went to sleep while we looked; the next look weighs it
         if best and best.relay:
             return self._behind_relay(device, members) or best
         if hidden and not (best and best.interest in ("needs", "idles")):
-            return self._behind_relay(device, members) or self._unseen(modes, members)
+            suspects = [leaf for leaf in programs.leaves(members) if leaf in hidden]
+            best = self._behind_relay(device, members) or (self._unseen(modes, members, suspects) if suspects else best)
         return best or Signals("none", modes)
-
-    def _has_reader(self, members: list[psutil.Process], device: int) -> bool:
-        return any(
-            thread.doing == "reading" and procfs.is_terminal(member.pid, thread.descriptors[0], device)
-            for member in members
-            for thread in programs.known(lambda: procfs.threads(member.pid), [])  # noqa: B023
-        )
 
     def _weigh(
         self,
@@ -128,7 +122,8 @@ class Probe:
         if reading and (len(threads) == 1 or modes.hides_a_line):
             return signals
         if not modes.hides_a_line and _is_relay(member, device, members):
-            return replace(signals, interest="unknown", relay=True, busy=self._workload.is_busy(members))
+            busy = self._workload.is_busy(programs.leaves(members))
+            return replace(signals, interest="unknown", relay=True, busy=busy)
         others = [each for each in thread.descriptors if not procfs.is_terminal(pid, each, device)]
         if (len(threads) > 1 or others) and self._serves(member):
             return replace(signals, interest="accepts" if reading else "glances", busy=True)
@@ -149,7 +144,7 @@ class Probe:
     def _serves(self, member: psutil.Process) -> bool:
         if member not in self._servers and any(
             connection.status == psutil.CONN_LISTEN
-            for connection in programs.known(lambda: member.net_connections("tcp"), [])
+            for connection in programs.known(lambda: member.net_connections("tcp"), ())
         ):
             self._servers.add(member)
         return member in self._servers
@@ -180,6 +175,11 @@ class Probe:
                 if in_session and group != os.tcgetpgrp(master) and procfs.stopped_by_terminal(member.pid):
                     self._process.bring_to_foreground(group)
                     return
+
+
+def _reads(pid: int, device: int) -> bool:
+    threads = programs.known(lambda: procfs.threads(pid), ())
+    return any(each.doing == "reading" and procfs.is_terminal(pid, each.descriptors[0], device) for each in threads)
 
 
 def _works_beside(pid: int, reader: Thread, threads: list[Thread]) -> bool:

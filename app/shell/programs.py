@@ -12,6 +12,7 @@ from typing import TypeVar
 import psutil
 
 Value = TypeVar("Value")
+Other = TypeVar("Other")
 
 # These pass the terminal on to a program that we may not see, and watch it whether or not that one asks.
 _RELAYS = {
@@ -25,7 +26,7 @@ _WORKING_SHARE = 0.02  # of one processor
 _WORK_SAMPLE_SECONDS = 0.2
 
 
-def known(ask: Callable[[], Value], otherwise: Value) -> Value:
+def known(ask: Callable[[], Value], otherwise: Other) -> Value | Other:
     """A process may end at any moment, or not be ours to examine."""
     try:
         return ask()
@@ -39,7 +40,7 @@ def name_of(process: psutil.Process) -> str:
 
 def is_relay(process: psutil.Process) -> bool:
     name = name_of(process)
-    return name in _RELAYS or (name in _CONTAINER_TOOLS and not _ENTERING.isdisjoint(known(process.cmdline, [])))
+    return name in _RELAYS or (name in _CONTAINER_TOOLS and not _ENTERING.isdisjoint(known(process.cmdline, ())))
 
 
 def is_alive(process: psutil.Process) -> bool:
@@ -53,7 +54,12 @@ def leaves(members: list[psutil.Process]) -> list[psutil.Process]:
 
 
 def likely_asker(members: list[psutil.Process]) -> psutil.Process | None:
-    """For when the kernel does not name the reader: the one innermost program, or the one relay among them."""
+    """For when the kernel does not name the reader: the one innermost program, or the one relay among them.
+
+    One of the user's own that hides from inspection comes first, or it could ask in the name of a real sudo beside it.
+    """
+    if hiding := next(filter(_is_hiding, members), None):
+        return hiding
     innermost = leaves(members)
     if len(innermost) > 1 and len(relays := list(filter(is_relay, innermost))) == 1:
         return relays[0]
@@ -68,10 +74,10 @@ class Workload:
         self._cpu_seconds: dict[int, float] = {}
         self._working: set[int] = set()
 
-    def is_busy(self, members: list[psutil.Process]) -> bool:
-        innermost, now = leaves(members), time.monotonic()
+    def is_busy(self, innermost: list[psutil.Process]) -> bool:
+        now = time.monotonic()
         if (elapsed := now - self._sampled_at) > _WORK_SAMPLE_SECONDS:
-            used = {each.pid: sum(known(each.cpu_times, ())[:2]) for each in innermost}
+            used = {each.pid: float(sum(known(each.cpu_times, ())[:2])) for each in innermost}
             # The processor's clock ticks every 10 ms, so one tick proves nothing.
             enough = max(0.015, _WORKING_SHARE * elapsed)
             self._working = {pid for pid, cpu in used.items() if cpu - self._cpu_seconds.get(pid, cpu) > enough}
@@ -91,6 +97,11 @@ def _executable(process: psutil.Process) -> str:
 
 def _has_risen_to_root(process: psutil.Process) -> bool:
     return os.geteuid() != 0 and known(lambda: process.uids().effective == 0, False)
+
+
+def _is_hiding(process: psutil.Process) -> bool:
+    is_ours = known(lambda: process.uids().effective == os.geteuid(), False)
+    return is_ours and not _executable(process) and is_alive(process)
 
 
 def describe(asker: psutil.Process) -> str | None:

@@ -77,10 +77,10 @@ class Questions:
         program = describe(wait.asker) if wait.asker else None
         warning, self._complaint = self._complaint, None
         if wait.kind == "secret" and _CLAIMS_SUDO.search(wait.prompt):
-            if not wait.asker:
-                warning = "This looks like sudo's question, but ttyl cannot tell which program asks."
-            elif not may_ask_for_sudo(wait.asker):
+            if wait.asker and not may_ask_for_sudo(wait.asker):
                 warning = f"This looks like sudo's question, but it comes from {program}."
+            elif not wait.asker and blank.where.startswith("/"):  # on another host, the asker is never known
+                warning = "This looks like sudo's question, but ttyl cannot tell which program asks."
         return replace(
             blank,
             prompt=wait.prompt,

@@ -33,7 +33,8 @@ class Vault:
         self.add_keys(keys)
 
     def add_keys(self, keys: Iterable[str]) -> None:
-        self._own |= {Secret(key.encode(errors="surrogateescape")) for key in keys if len(key) >= _SHORTEST_KEY}
+        words = (word for key in keys for word in key.split() if len(word) >= _SHORTEST_KEY)
+        self._own |= {Secret(word.encode(errors="surrogateescape")) for word in words}
 
     def add(self, secret: str, *, redrawn: bool = False) -> None:
         for line in filter(str.strip, re.split(r"[\r\n]", secret)):
@@ -66,9 +67,14 @@ class Redactor:
         secrets = self._vault.secrets
         if not secrets:
             return data
+        if final:  # no secret holds a newline, so one decides whatever is held
+            return self.feed(data + b"\n")[:-1]
         data, self.held = self.held + data, b""
+        suspect = _heads(secrets).search(data, _first_suspect(data, secrets))
+        if not suspect:
+            return data
         pieces, position = [], 0
-        for match in _pattern(secrets, final).finditer(data, _first_suspect(data, secrets)):
+        for match in _pattern(secrets).finditer(data, suspect.start()):
             if match.end() == len(data) and not match.lastindex:
                 self.held = match[0]
                 break
@@ -103,15 +109,20 @@ def _first_suspect(data: bytes, secrets: frozenset[Secret]) -> int:
 
 
 @lru_cache(maxsize=16)
-def _pattern(secrets: frozenset[Secret], final: bool) -> re.Pattern[bytes]:
-    """Matches a secret, with a group on its last byte; unless `final`, also the start of one at the data's end."""
+def _heads(secrets: frozenset[Secret]) -> re.Pattern[bytes]:
+    """A long key's whole pattern is slow to compile, and seldom needed."""
+    return _pattern(frozenset(secret._replace(value=secret.value[:8]) for secret in secrets))
+
+
+@lru_cache(maxsize=16)
+def _pattern(secrets: frozenset[Secret]) -> re.Pattern[bytes]:
+    """Matches a secret, with a group on its last byte, or the start of one that the data's end cuts short."""
     alternatives = []
     for value, redrawn in sorted(secrets, key=lambda secret: (-len(secret.value), not secret.redrawn, secret.value)):
         *leading, last = (re.escape(bytes([byte])) for byte in value)
         first, *others = (*leading, last + b"()")
         for position, byte in enumerate(others, start=1):
-            ways = [byte, _GAP + byte, *[_GAP + _CUT_SHORT] * (not final)]
-            ways += [_REDRAW_FOLLOWS] * (redrawn and position > _HARMLESS_BYTES)
-            others[position - 1] = b"(?>%s)" % b"|".join(ways)
+            or_redraw = b"|" + _REDRAW_FOLLOWS if redrawn and position > _HARMLESS_BYTES else b""
+            others[position - 1] = b"(?>%s(?:%s|%s)%s)" % (_GAP, byte, _CUT_SHORT, or_redraw)
         alternatives.append(b"".join([first, *others]))
     return re.compile(b"|".join(alternatives))

@@ -49,11 +49,14 @@ class View:
         if shapes.asks_for_secret(self.typed):
             return False
         if self.full_screen:  # a dialog's box, and not a file in an editor that happens to hold the word
-            in_field = _EMPTY_FIELD_IN_BOX.fullmatch(self.cursor_line) and not self.cursor_hidden
-            in_box = self.cursor_line.lstrip().startswith("│")
-            return in_box and shapes.asks_for_secret(_words(self.above_cursor if in_field else self.cursor_line))
+            if self.cursor_hidden or not self.cursor_line.lstrip().startswith("│"):
+                return False
+            if _EMPTY_FIELD_IN_BOX.fullmatch(self.cursor_line):
+                return shapes.asks_for_secret(_words(self.above_cursor))
+            return shapes.shape_of(label := _words(self.cursor_line)) != "open" and shapes.asks_for_secret(label)
         if self.cursor_hidden:
-            return not shapes.has_options(self.form) and shapes.asks_for_secret(self.label)
+            asks = self.form or shapes.is_secret_prompt(self.cursor_line or self.label)
+            return bool(asks) and not shapes.has_options(self.form) and shapes.asks_for_secret(self.label)
         return shapes.is_secret_prompt(self.cursor_line)
 
     def prompt_for_keys(self) -> str:

@@ -10,6 +10,7 @@ from tests.support.engine import Person, eventually
 from tests.support.parts import need
 from ttyl.approvals import Reply
 from ttyl.config import Config, PromptSettings
+from ttyl.shell import procfs
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="most of these need a wait to be certain")
 SECRET = "tr0ub4dor-xk"
@@ -68,6 +69,12 @@ async def test_end_of_file_lets_the_command_go_on(engine):
 async def test_with_nobody_to_ask_a_certain_wait_ends_the_command(engine, command, prompt):
     result = await engine().exec(command)
     assert (result["pending_prompt"], result["exit_code"], result["timed_out"]) == (prompt, None, False)
+
+
+async def test_a_blocked_read_is_certain_also_where_proc_is_closed(engine, monkeypatch):
+    monkeypatch.setattr(procfs, "_CALLS", None)
+    result = await engine().exec("cat")
+    assert (result["pending_prompt"], result["timed_out"]) == ("", False)
 
 
 async def test_a_guess_never_ends_a_command(engine):
