@@ -19,16 +19,19 @@ REPLY = "A paragraph of an ordinary answer, with a few sentences in it.\n\n" * 6
 
 
 async def _warm_turns(workspace):
-    """The conversation's id, and the time of a turn after the first hundred."""
-    talk, seconds = Chat(workspace, Config("claude-code", claude_code=ClaudeCodeSettings(str(CLAUDE)))), []
+    """The conversation's id, and how long a turn after the first hundred takes to show its text and to finish."""
+    talk = Chat(workspace, Config("claude-code", claude_code=ClaudeCodeSettings(str(CLAUDE))))
+    turns = []
     try:
         for number in range(TURNS + ROUNDS):
-            began = time.perf_counter()
-            assert await talk.answer(f"question {number}") == REPLY
-            seconds.append(time.perf_counter() - began)
+            began, last = time.perf_counter(), {}
+            async for event in talk.session.ask(f"question {number}"):
+                last[event.type] = time.perf_counter() - began
+            assert event.answer == REPLY, event
+            turns.append((last["text_delta"], last["turn_finished"]))
     finally:
         await talk.session.close()
-    return talk.session.conversation.id, statistics.median(seconds[TURNS:])
+    return talk.session.conversation.id, *map(statistics.median, zip(*turns[TURNS:], strict=True))
 
 
 def _cold_turn(workspace, session_id):
@@ -47,6 +50,9 @@ def measure() -> list[tuple[str, float, float, str, float]]:
         model.fallback = REPLY
         env = scratch_environment(home, home) | model.env | {"CLAUDE_CONFIG_DIR": f"{home}/claude", "TMPDIR": scratch}
         with mock.patch.dict(os.environ, env, clear=True):
-            session_id, warm = asyncio.run(_warm_turns(workspace))
+            session_id, shown, finished = asyncio.run(_warm_turns(workspace))
             cold = statistics.median(_cold_turn(workspace, session_id) for _ in range(ROUNDS))
-    return [(f"Claude Code turn after {TURNS} turns", warm, cold, "`claude -p --resume`", 0.5)]
+    return [
+        (f"Claude Code after {TURNS} turns: whole reply shown", shown, cold, "`claude -p --resume`", 0.5),
+        (f"Claude Code after {TURNS} turns: turn finished", finished, cold, "`claude -p --resume`", 0.5),
+    ]

@@ -1,11 +1,12 @@
 """Starting and ending Claude Code: its own screens, and the installed program."""
 
 import threading
+from contextlib import suppress
 
 from tests.support.claude import said_by_user, set_up
 from tests.support.engine import Person, eventually
 from tests.support.model import Say, call
-from tests.support.terminal import DOWN, ENTER, ESC, until
+from tests.support.terminal import ENTER, ESC, PAGE_DOWN, until
 from ttyl.approvals import Reply
 from ttyl.text import plain
 
@@ -40,8 +41,10 @@ def test_the_full_screen_app_embeds_the_trust_screen(ttyl, model, claude_home):
     model.script("Hello from Claude.")
     pane = ttyl.pane("greet me")
     pane.wait("❯ No, exit")
-    pane.send(DOWN)
-    pane.wait("❯ Yes, I trust")
+    while "❯ Yes, I trust" not in pane.text:  # a dialog ignores the keys of its first moment
+        pane.send(PAGE_DOWN)
+        with suppress(AssertionError):
+            pane.wait("❯ Yes, I trust", timeout=1)
     pane.send(ENTER)
     pane.wait("Hello from Claude.")
 

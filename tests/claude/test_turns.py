@@ -1,6 +1,8 @@
 """Turns with the real Claude Code: what goes in, what comes out, and how they end."""
 
+import asyncio
 import json
+import random
 import re
 import threading
 
@@ -144,6 +146,24 @@ async def test_a_cancel_at_each_stage_leaves_the_next_turn_clean(chat, model, wo
     assert command.result.status == "cancelled"
     assert not psutil.pid_exists(int((workspace / "pid").read_text()))
     assert talk.process == process
+
+
+async def test_a_cancel_at_a_random_moment_leaves_the_next_turn_clean(chat, model):
+    talk, chance = chat(yes=True), random.Random(7)
+
+    def echo_or_work(request):
+        prompt = said_by_user(request)[-1]
+        return prompt if prompt.startswith("next") else Say("busy\nstill", [(EXEC, {"command": "true"})])
+
+    model.fallback = echo_or_work
+    for number in range(8):
+        assert await talk.answer(f"next {number}") == f"next {number}"
+        assert talk.shown == [f"next {number}"]
+        turn = talk.start("work for ever")
+        await eventually(lambda: talk.events)
+        await asyncio.sleep(chance.random() ** 2 / 3)
+        talk.session.cancel()
+        assert (await turn).status == "cancelled"
 
 
 async def test_an_api_error_fails_the_turn_and_not_the_next(chat, model):

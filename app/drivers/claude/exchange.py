@@ -251,8 +251,10 @@ class Exchange:
             self._read()
             self._narrator.count_usage()
             self._turn.check_limits()
-            for message in self._turn.take_steering():
+            messages = self._turn.take_steering()
+            for message in messages:  # all at once, so that a cancel loses none from the conversation
                 self._turn.emit(message)
+            for message in messages:
                 await self._submit(compose(self._bench, message.text, message.attached))
         except Exception as error:
             self._failure = error
