@@ -11,7 +11,8 @@ from ttyl.widgets.blocks import Block, markdown_block, prompt_block, text_block
 from ttyl.widgets.cards import card_block
 from ttyl.widgets.pieces import Piece, split
 
-_FRAME_SECONDS = 1 / 30
+_FRAME_SECONDS, _SLOWEST_SECONDS = 1 / 30, 1 / 3
+_REST = 12  # a costly frame is followed by a rest this many times as long, which leaves the time to the keyboard
 _NOTES = {"notice": ("muted", "· "), "warning": ("warning", "! "), "error": ("error", "✗ ")}
 
 
@@ -34,7 +35,7 @@ class Transcript(BlockView):
         self._live_segments: list[_Drawn] = []
         self._notes: list[Block] = []  # made during the live turn, and shown below it
         self._next_frame: asyncio.Handle | None = None
-        self._last_frame = 0.0
+        self._earliest_frame = 0.0
 
     def load(self, turns: Iterable[TurnViewModel]) -> None:
         """Show these finished turns in place of all."""
@@ -57,7 +58,7 @@ class Transcript(BlockView):
             self._frame()
             self._live = None
         elif not self._next_frame:
-            delay = self._last_frame + _FRAME_SECONDS - time.monotonic()
+            delay = self._earliest_frame - time.monotonic()
             self._next_frame = asyncio.get_running_loop().call_later(max(0.002, delay), self._frame)
 
     def tick(self) -> None:
@@ -81,10 +82,11 @@ class Transcript(BlockView):
         if self._next_frame:
             self._next_frame.cancel()
             self._next_frame = None
+        began = time.monotonic()
         if self.is_attached:
             self._lay_out()
             self.repaint()
-        self._last_frame = time.monotonic()
+        self._earliest_frame = began + min(max(_FRAME_SECONDS, _REST * (time.monotonic() - began)), _SLOWEST_SECONDS)
 
     def _lay_out(self) -> None:
         if not (turn := self._live):

@@ -25,7 +25,7 @@ from ttyl.tools.base import Tool
 
 _CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")  # OpenSSL reads SSL_CERT_* itself
 _TOO_LONG = re.compile(r"context (length|window|size)|too many tokens|prompt is too long", re.IGNORECASE)
-_BREATH_SECONDS = 0.0005  # a fast answer arrives in one read, and must not keep the event loop from the keyboard
+_BREATH_SECONDS = 0.0003  # a fast answer arrives in one read, and must not keep the event loop from the keyboard
 _PASSING_STREAM_ERRORS = ("rate_limit", "server", "timeout", "transport", "provider")
 
 

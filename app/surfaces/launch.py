@@ -74,6 +74,7 @@ def launch(options: argparse.Namespace) -> int:
 def end_start_up() -> None:
     """What has been imported stays for good, so the garbage collector need never look at it."""
     gc.freeze()
+    gc.set_threshold(10_000, 10, 100)  # a full collection is a pause that a typist notices
     gc.enable()
 
 

@@ -1,6 +1,7 @@
 """The least that a Textual app can do: an input, and the end of a command's output, thirty times a second."""
 
 import asyncio
+import subprocess
 
 from rich.segment import Segment
 from textual.app import App
@@ -39,13 +40,16 @@ class Floor(App):
 
     async def execute(self, command):
         frames = self.set_interval(1 / 30, self.draw)
-        process = await asyncio.create_subprocess_shell(command, stdout=asyncio.subprocess.PIPE, limit=1 << 20)
-        with open("floor.log", "wb") as log:
-            while data := await process.stdout.read(1 << 20):
-                log.write(data)
-                self.recent = (self.recent + data[-4096:])[-4096:]
+        await asyncio.to_thread(self.spool, command)
         frames.stop()
         self.draw()
+
+    def spool(self, command):
+        process = subprocess.Popen(command, shell=True, stdout=subprocess.PIPE, bufsize=0, pipesize=1 << 20)
+        with process, open(f"{process.pid}.log", "wb", buffering=0) as log:
+            while data := process.stdout.read(1 << 18):
+                log.write(data)
+                self.recent = (self.recent + data[-4096:])[-4096:]
 
 
 if __name__ == "__main__":

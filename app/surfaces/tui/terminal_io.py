@@ -60,7 +60,9 @@ def _lenient_decoder(encoding: str) -> "partial[codecs.IncrementalDecoder]":
 def holding_the_terminal() -> Iterator[None]:
     """The frame gets a descriptor of its own, and whatever else writes to stderr, in any process, writes to nothing."""
     vars(linux_driver).update(XTermParser=PasteParser, getincrementaldecoder=_lenient_decoder)
-    sys.setswitchinterval(0.001)  # keys are read and frames written by threads, which a flood must not starve
+    # Keys are read and frames written by threads. A thread gets the interpreter by force only if it is not released
+    # for this long, and a busy event loop releases it, too briefly to be had, every few hundred microseconds.
+    sys.setswitchinterval(0.0001)
     stderr, usual = os.dup(2), sys.__stderr__
     with open(os.dup(1), "w", encoding="utf-8", errors="replace") as frame, open(os.devnull, "wb") as nothing:
         vars(sys)["__stderr__"] = frame  # where Textual draws

@@ -1,5 +1,6 @@
 """Running turns as workers, and keeping the transcript and the status line in step with them."""
 
+import asyncio
 import time
 from collections import deque
 from collections.abc import Callable
@@ -80,6 +81,8 @@ class Turns:
                     self.show_status()
                 transcript.show(turn)
                 activity.doing = _DOING.get(type(event), activity.doing)
+                if isinstance(event, events.TextDelta | events.ReasoningDelta):
+                    await asyncio.sleep(0.004)  # meanwhile the merge joins the next deltas into one
         self._finish(turn)
 
     def _finish(self, turn: TurnViewModel) -> None:
