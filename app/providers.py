@@ -51,7 +51,11 @@ PROVIDERS = {
     "openai-chat": Provider("Any Chat Completions server", "chat", *_OPENAI),
 }
 KEY_VARIABLES = frozenset(
-    {"ANTHROPIC_AUTH_TOKEN", *(name for provider in PROVIDERS.values() for name in provider.key_variables)}
+    {
+        "ANTHROPIC_AUTH_TOKEN",
+        "CLAUDE_CODE_OAUTH_TOKEN",
+        *(name for provider in PROVIDERS.values() for name in provider.key_variables),
+    }
 )
 
 

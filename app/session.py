@@ -97,10 +97,11 @@ class Session:
         """What the user typed: `!command`, or a message for the model."""
         return self.run_command(typed[1:].strip()) if typed.startswith("!") else self.ask(typed)
 
-    def ask(self, prompt: str, attached: str = "") -> Events:
-        """A turn of the model."""
+    def ask(self, prompt: str, attached: str = "", *, mentions: bool = True) -> Events:
+        """A turn of the model. Only the user's own words may attach files with `mentions`."""
         redact = self.bench.runner.around.vault.redact
-        start = TurnStarted(redact(prompt), redact(with_attached(attachments(prompt, self.bench), attached)))
+        files = attachments(prompt, self.bench) if mentions else ""
+        start = TurnStarted(redact(prompt), redact(with_attached(files, attached)))
 
         async def work(emit: Emit) -> None:
             driver = self.driver()
@@ -178,7 +179,9 @@ class Session:
         return Turn(prompt, emit, take_steering, self._check_limits)
 
     async def _need_price(self) -> None:
-        if self._limits.dollars is not None and not self.uses_claude_code:
+        if self._limits.dollars is not None:
+            if self.uses_claude_code:
+                raise TtylError("--max-cost cannot be kept with Claude Code, which chooses its own models.")
             model = providers.endpoint(self.model, self._base_url).model
             if not (await self.prices.look_up(model)).rates:
                 raise TtylError(f"--max-cost cannot be kept: the price of {model} is not known.")

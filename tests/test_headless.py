@@ -45,8 +45,9 @@ def test_json_is_one_typed_event_a_line(ttyl, model):
 def test_piped_input_joins_the_prompt_or_is_the_prompt(ttyl, model):
     ttyl.run("explain", "this", stdin="\ufeffline one\n")
     assert last_message(model) == "explain this\n\n<piped-input>\nline one\n</piped-input>"
-    ttyl.run(stdin="!touch only-text\n")
-    assert last_message(model).strip() == "!touch only-text"
+    (ttyl.workspace / "notes").write_text("private")
+    ttyl.run(stdin="!cat @notes\n")
+    assert last_message(model).strip() == "!cat @notes"
 
 
 def test_a_silent_open_stdin_does_not_hang_the_run(ttyl):

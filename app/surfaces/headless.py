@@ -51,7 +51,7 @@ async def _run(launch: Launch, prompt: str, piped: str, *, is_chat: bool) -> int
         end_start_up()
         attached = f"<piped-input>\n{piped.rstrip()}\n</piped-input>" if prompt and piped.strip() else ""
         with on_ending_signals(session.cancel) as signals:
-            status = await _play(session.ask(prompt or piped, attached), show)
+            status = await _play(session.ask(prompt or piped, attached, mentions=bool(prompt)), show)
         return 128 + signals[0] if signals else status
     finally:
         await session.close()
@@ -87,7 +87,8 @@ async def _chat(session: Session, show: Callable[[Event], None], responder: TtyR
             signals.clear()
             if line:
                 # Only what a person types can be a command: text from a script that begins with ! is text.
-                status = await _play(session.submit(line) if os.isatty(0) else session.ask(line), show) or status
+                turn = session.submit(line) if os.isatty(0) else session.ask(line, mentions=False)
+                status = await _play(turn, show) or status
                 signals[:] = [number for number in signals if number != signal.SIGINT]
     return 128 + signals[0] if signals else status
 

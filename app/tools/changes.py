@@ -29,8 +29,8 @@ def change_file(
     conversation: Conversation, path: Path, before: bytes | None, after: bytes, secrets: Collection[bytes]
 ) -> FileChanged:
     """Write `after`, provided that the file still holds `before`."""
-    old = None if before is None else _keep_copy(conversation, before, secrets)
-    new = _keep_copy(conversation, after, secrets)
+    old = None if before is None else keep_copy(conversation, before, secrets)
+    new = keep_copy(conversation, after, secrets)
     if not _holds(path, old):
         raise TtylError(f"{path} changed while this waited, so nothing was written. Read it again.")
     _put(path, after)
@@ -112,7 +112,7 @@ def _put(path: Path, data: bytes) -> None:
             path.chmod(mode)  # a change of owner clears the set-id bits
 
 
-def _keep_copy(conversation: Conversation, data: bytes, secrets: Collection[bytes]) -> str:
+def keep_copy(conversation: Conversation, data: bytes, secrets: Collection[bytes]) -> str:
     """Copies are named by their digest. One that holds a secret is named, but never stored."""
     copy = conversation.files_dir / digest(data)
     if not copy.exists() and not any(secret in data for secret in secrets):

@@ -127,7 +127,7 @@ class _Writer(FileTool):
         secrets = [secret.value for secret in bench.runner.around.vault.secrets]
         writing = asyncio.create_task(asyncio.to_thread(change_file, bench.conversation, path, before, after, secrets))
         done = f"{'Created' if before is None else 'Changed'} {name} ({tally(diff)})."
-        result = ToolResult(done, outcome=tally(diff), diff=_for_the_card(diff))
+        result = ToolResult(done, outcome=tally(diff), diff=for_the_card(diff))
         try:
             await asyncio.shield(writing)
         finally:
@@ -155,7 +155,7 @@ class _Writer(FileTool):
         return before, after, vault.redact(unified_diff(shown(self.bench.workspace, path), before, after))
 
 
-def _for_the_card(diff: str) -> str:
+def for_the_card(diff: str) -> str:
     if len(diff) <= _LONGEST_STORED_DIFF:
         return diff
     return diff[:_LONGEST_STORED_DIFF].rpartition("\n")[0] + "\n\\ The rest is left out here; /diff shows it all\n"

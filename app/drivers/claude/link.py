@@ -4,9 +4,6 @@ import asyncio
 import importlib
 import json
 import shutil
-import socket
-import struct
-import sys
 import tempfile
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -17,6 +14,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from ttyl import paths
 from ttyl.events import ToolResult
+from ttyl.shell.sockets import peer_of
 from ttyl.tools.base import Tool
 
 if TYPE_CHECKING:
@@ -25,7 +23,6 @@ if TYPE_CHECKING:
 Hook = dict[str, Any]
 _LONGEST_MESSAGE = 1 << 28
 _UPTAKE_SECONDS = 0.15  # Claude Code takes up a list of tools shortly after it arrives, and gives no sign of it
-_SOL_LOCAL, _LOCAL_PEERPID = 0, 2  # macOS
 
 
 class Link:
@@ -68,7 +65,7 @@ class Link:
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(Exception):  # whatever went wrong, hanging up without an answer blocks the action
-            if self._is_claude(_peer(writer.get_extra_info("socket"))):
+            if self._is_claude(peer_of(writer.get_extra_info("socket")).pid):
                 serve = self._serve_tools if await reader.readline() == b"mcp\n" else self._serve_hook
                 await serve(reader, writer)
 
@@ -103,9 +100,3 @@ class Link:
                 await server.run(incoming, outgoing, server.create_initialization_options())
             finally:
                 self._listed_at.pop(writer, None)
-
-
-def _peer(connection: socket.socket) -> int:
-    if sys.platform == "linux":
-        return int(struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0])
-    return connection.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)

@@ -19,12 +19,12 @@ from ttyl.shell.gate import DeniedError
 from ttyl.shell.safety.model import Decision
 from ttyl.shell.secrets import MASK
 from ttyl.tools.base import Workbench
-from ttyl.tools.changes import _keep_copy
+from ttyl.tools.changes import keep_copy
 from ttyl.tools.diffs import tally, unified_diff
 from ttyl.tools.disk import read_if_present, resolve, shown
-from ttyl.tools.files import _for_the_card, judge
+from ttyl.tools.files import for_the_card, judge
 from ttyl.tools.rewriting import replaced
-from ttyl.tools.search import _may_show
+from ttyl.tools.search import may_show
 
 _READERS = {"Read": "file_path", "Glob": "path", "Grep": "path"}
 _WRITERS = {"Write": "file_path", "Edit": "file_path", "NotebookEdit": "notebook_path"}
@@ -76,11 +76,10 @@ class OwnTools:
             path, before = edit
             after = read_if_present(path)
             diff = self._diff(path, before, after)
-            self._narrator.known_results[call_id] = {"diff": _for_the_card(diff), "outcome": tally(diff)}
+            self._narrator.known_results[call_id] = {"diff": for_the_card(diff), "outcome": tally(diff)}
             secrets = [secret.value for secret in vault.secrets]
             old, new = (
-                None if data is None else _keep_copy(self._bench.conversation, data, secrets)
-                for data in (before, after)
+                None if data is None else keep_copy(self._bench.conversation, data, secrets) for data in (before, after)
             )
             self._emit(FileChanged(str(path), old, new))
         elif hook["tool_name"] == "TodoWrite" and "agent_id" not in hook:
@@ -99,7 +98,7 @@ class OwnTools:
         folder = resolve(workspace, _target("Grep", arguments))
         if not folder.is_dir():
             return content
-        may_show = _may_show(self._bench, folder)
+        may_show = may_show(self._bench, folder)
 
         @cache
         def is_barred(name: str) -> bool:

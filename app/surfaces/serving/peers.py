@@ -2,14 +2,13 @@
 
 import os
 import socket
-import struct
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
 import psutil
 
-_SOL_LOCAL, _LOCAL_PEERCRED, _LOCAL_PEERPID = 0, 1, 2  # macOS
+from ttyl.shell.sockets import peer_of
+
 _KEEPER = os.path.join("shell", "keeper.py")
 
 
@@ -19,22 +18,13 @@ def is_trusted(connection: socket.socket) -> bool:
     A command that both ends belong to does not count, so that all this works in a shell that ttyl started.
     """
     try:
-        pid, uid = _identity(connection)
+        pid, uid = peer_of(connection)
         peer, me = psutil.Process(pid), psutil.Process()
         if uid != os.getuid() or me in _lineage(peer):
             return False
         return _keepers(peer) <= _keepers(me) and _is_marked(peer) <= _is_marked(me)
     except (psutil.Error, OSError):
         return False
-
-
-def _identity(connection: socket.socket) -> tuple[int, int]:
-    if sys.platform == "linux":
-        pid, uid, _ = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-    else:
-        pid = connection.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)
-        _, uid = struct.unpack_from("II", connection.getsockopt(_SOL_LOCAL, _LOCAL_PEERCRED, 76))
-    return pid, uid
 
 
 def _lineage(process: psutil.Process) -> Iterator[psutil.Process]:

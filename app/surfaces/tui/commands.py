@@ -68,8 +68,6 @@ async def _diff(ui: "Controller", _: str) -> None:
 
 async def _undo(ui: "Controller", _: str) -> None:
     ui.turns.require_idle()
-    if ui.session.uses_claude_code:
-        raise TtylError("Claude Code keeps its own conversation and edits, which ttyl cannot take back.")
     undo = undo_last_turn(ui.session.conversation)
     ui.turns.show_conversation()
     ui.app.composer.draft = ui.app.composer.draft or undo.prompt
