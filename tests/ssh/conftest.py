@@ -47,7 +47,7 @@ def account(sshd, client):
 
         def make(shell="/bin/bash", **options):
             user = stack.enter_context(throwaway_user(shell))
-            sshd.home = None
+            sshd.home = user.home
             sshd.configure("PasswordAuthentication yes")
             client.add("account", sshd, User=user.name, **options)
             return user

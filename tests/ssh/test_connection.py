@@ -1,11 +1,9 @@
 """Logging in, keeping the connection, and hosts of all sorts."""
 
 import asyncio
-import os
 import socket
 import stat
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -16,6 +14,7 @@ from tests.support.sshd import make_key
 from tests.support.terminal import until
 from ttyl import paths
 from ttyl.approvals import Reply
+from ttyl.shell.ssh.session import Session
 
 
 async def test_one_connection_serves_every_call_from_a_private_socket(engine, sshd):
@@ -29,6 +28,17 @@ async def test_one_connection_serves_every_call_from_a_private_socket(engine, ss
     assert not master.exists()
 
 
+async def test_a_host_that_answers_before_ttyl_listens_is_heard(engine, monkeypatch):
+    start = Session.start
+
+    async def start_slowly(*arguments):
+        await start(*arguments)
+        await asyncio.sleep(0.3)
+
+    monkeypatch.setattr(Session, "start", start_slowly)
+    assert (await run(engine(), "true", timeout=30))["exit_code"] == 0
+
+
 @pytest.mark.parametrize("mishap", ["cut", "freeze"])
 async def test_a_dead_connection_is_replaced_before_a_command_is_sent(engine, sshd, mishap):
     made = engine()
@@ -38,15 +48,12 @@ async def test_a_dead_connection_is_replaced_before_a_command_is_sent(engine, ss
 
 
 def test_nothing_outlives_a_killed_ttyl_here_or_there(ttyl, sshd):
-    scratch = sshd.home / "tmp"
-    scratch.mkdir()
-    sshd.configure(environment=f"TMPDIR={scratch}")
     with ttyl.popen("exec", "--host", "box", "echo $$; sleep 300") as process:
         pid = process.stdout.readline()
-        assert list(scratch.iterdir())
+        assert list(sshd.home.glob("ttyl-*"))
         process.kill()
     until(lambda: not ttyl.processes() and not is_alive(pid), "the master and the command to end")
-    until(lambda: not list(scratch.iterdir()), "the host to be left clean")
+    until(lambda: not list(sshd.home.glob("ttyl-*")), "the host to be left clean")
 
 
 async def test_an_unknown_host_key_is_a_question(engine, sshd, client):
@@ -160,7 +167,7 @@ async def test_a_changed_start_up_file_and_removed_pipes_are_noticed(engine, acc
     made = engine()
     await run(made, "sleep 0.02; echo 'export FRESH=yes' >.bashrc", host="account")
     assert (await run(made, "echo $FRESH", host="account"))["stdout"] == "yes\n"
-    for folder in Path("/tmp").glob("ttyl-????????????????"):
-        if os.path.exists(folder / "out") and folder.stat().st_uid == user.uid:
-            (folder / "out").unlink(missing_ok=True)
-    assert (await run(made, "echo still", host="account"))["stdout"] == "still\n"
+    pipes = list(user.home.glob("ttyl-*/out"))
+    for pipe in pipes:
+        pipe.unlink(missing_ok=True)
+    assert pipes and (await run(made, "echo still", host="account"))["stdout"] == "still\n"

@@ -34,8 +34,9 @@ async def test_a_quiet_command_opens_no_dialog_whatever_it_has_printed(engine):
     person = Person()
     made = engine(person)
     commands = ["sleep 1.5", "printf 'Password: '; sleep 1.5", "printf 'Go on? [y/N] '; sleep 1.5; true"]
+    commands += [f"printf 'Working: '; {need('perl')} -e 'sleep 2' | cat"] * (sys.platform == "linux")
     results = await asyncio.gather(*(run(made, command) for command in commands))
-    assert [each["exit_code"] for each in results] == [0, 0, 0] and not person.asks
+    assert [each["exit_code"] for each in results] == [0] * len(commands) and not person.asks
 
 
 @on_linux

@@ -41,10 +41,10 @@ def _sshd_command():
 class Sshd:
     """Listens by itself and hands each connection to `sshd -i`, so that its port is never raced for.
 
-    With `home`, sessions get that as their home folder, and read no start-up file of the real user's.
+    Sessions get `home` as their home and temporary folder, and so read no start-up file of the real user's.
     """
 
-    def __init__(self, folder, home=None, settings=""):
+    def __init__(self, folder, home, settings=""):
         self.folder, self.home = folder, home
         self.host_key = make_key(folder / "host_key")
         self.identity = folder / "identity"
@@ -60,7 +60,7 @@ class Sshd:
 
     def configure(self, settings="", environment=""):
         """For the connections to come."""
-        scratch_home = f"SetEnv HOME={self.home} ZDOTDIR={self.home} {environment}" if self.home else ""
+        scratch_home = f"SetEnv HOME={self.home} ZDOTDIR={self.home} {environment} TMPDIR={self.home}"
         self._config.write_text(
             f"{settings}\n{scratch_home}\nHostKey {self.folder}/host_key\nAuthorizedKeysFile {self.authorized_keys}\n"
             "StrictModes no\nUsePAM no\nPermitUserRC no\nPrintLastLog no\nPermitRootLogin prohibit-password\n"

@@ -38,12 +38,14 @@ is_fresh() {
 	return 0
 }
 
-# look TERMINAL [GROUP]: its modes, whether somebody sleeps in a read of it, and the group's processes.
+# look TERMINAL [GROUP]: its modes, whether it has unread input or somebody sleeps in a read of it, and the group's
+# processes, each with the place in the kernel where it sleeps.
 look() {
 	stty -a <"$1" | tr '\n' ' '
 	echo
-	# On Linux such a sleeper holds the read lock, so that even an empty read fails.
-	perl -e 'sysopen T, shift, $^O eq "linux" ? 04400 : exit; print "blocked" if !defined sysread T, $_, 0 and $! == 11' "$1"
+	# On Linux such a sleeper holds the read lock, so that even an empty read fails. 04400 is O_NONBLOCK|O_NOCTTY.
+	perl -e '$^O eq "linux" and sysopen T, shift, 04400 or exit; vec($set, fileno T, 1) = 1;
+		print select($set, undef, undef, 0) > 0 ? "unread" : !defined sysread(T, $_, 0) && $! == 11 ? "blocked" : ""' "$1"
 	echo
-	[ -z "${2-}" ] || family "$2" | head -n 40
+	[ -z "${2-}" ] || family "$2" | awk 'NR <= 40 { place = "-"; getline place <("/proc/" $1 "/wchan"); print place, $0 }'
 }

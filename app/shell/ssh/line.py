@@ -41,7 +41,8 @@ class Line:
         self.leader = self.device = ""  # the terminal's shell, and its path if the host granted a terminal
         self.size = 0, 0
         self._token = os.urandom(8).hex()
-        self._awaited: dict[str, asyncio.Future[str]] = {}
+        # The first mark may be here before the start of its session has returned.
+        self._awaited: dict[str, asyncio.Future[str]] = {"waiting": asyncio.get_running_loop().create_future()}
         self._unclaimed = b""  # a banner, or why the line did not open
         self._requests = 0
         self.terminal = Session(self._token, self._on_terminal)
@@ -114,8 +115,7 @@ class Line:
         return await self._mark(name, self.control)
 
     async def _mark(self, name: str, *needed: Session) -> str:
-        awaited: asyncio.Future[str] = asyncio.get_running_loop().create_future()
-        self._awaited[name] = awaited
+        awaited = self._awaited.setdefault(name, asyncio.get_running_loop().create_future())
         try:
             await asyncio.wait([awaited, *(each.ended for each in needed)], return_when=asyncio.FIRST_COMPLETED)
         finally:

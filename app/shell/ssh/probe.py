@@ -17,11 +17,13 @@ from ttyl.shell.ssh.process import RemoteProcess
 from ttyl.shell.ssh.terminal import RemoteTerminal
 
 _SOONEST, _WHILE_ASKED, _LATEST = 0.04, 0.2, 1.0  # seconds between two looks
+_NOT_FOR_INPUT = re.compile(r"nanosleep|pipe_(read|write|wait)|sk_wait|csk_accept|unix_stream|sigsuspend|lock_inode")
 
 
 class Row(NamedTuple):
-    """A process, as `family` in processes.sh prints it."""
+    """A process, as `look` prints it."""
 
+    sleeps_in: str
     pid: str
     parent: str
     group: str
@@ -33,18 +35,30 @@ class Row(NamedTuple):
     def name(self) -> str:
         return self.program.rpartition("/")[2]
 
+    @property
+    def is_busy(self) -> bool:
+        return self.state.startswith(("R", "D")) or self.name == "sleep"
+
+    @property
+    def waits_elsewhere(self) -> bool:
+        return bool(_NOT_FOR_INPUT.search(self.sleeps_in))
+
 
 def read_look(report: str, *, kernel_signals: bool) -> tuple[Signals, list[Row]]:
     """What `look` in control.sh has printed: the signals, and the innermost processes."""
     settings, reader, *table = [*report.split("\n"), "", ""]
     off = {flag[1:] for flag in settings.split() if flag.startswith("-")}
     modes = modes_without(off, timed_reads=bool(re.search(r"\bmin = 0\b", settings)))
-    rows = [Row(*fields) for fields in (line.split(None, 5) for line in table) if len(fields) == 6]
+    rows = [Row(*fields) for fields in (line.split(None, 6) for line in table) if len(fields) == 7]
     parents = {row.parent for row in rows}
     leaves = [row for row in rows if row.pid not in parents]
+    if reader == "unread" and modes.by_line:
+        return Signals("none", modes), leaves
     if kernel_signals and reader == "blocked" and not modes.timed_reads:
         return Signals("needs", modes), leaves
-    busy = bool(leaves) and all(row.state.startswith("R") or row.name == "sleep" for row in leaves)
+    busy = bool(leaves) and all(
+        row.is_busy or (kernel_signals and modes.by_line and row.waits_elsewhere) for row in leaves
+    )
     return Signals("unknown", modes, relay=len(rows) != 1 or rows[0].name == "ssh", busy=busy), leaves
 
 
@@ -93,9 +107,11 @@ class RemoteBroker(Broker):
     async def reply(self, ask: PromptAsk, on_shown: Callable[[], None] = lambda: None) -> Reply | None:
         leaves = self._probe.leaves
         if ask.kind == "secret" and any((row.name, row.user) == ("sudo", "root") for row in leaves):
-            ask = replace(ask, program="sudo (running as root)", warning=None)
+            ask = replace(ask, program="sudo (running as root)")
         elif len(leaves) == 1:
             ask = replace(ask, program=f"{leaves[0].name} (its own claim)")
+            if ask.kind == "secret" and "[sudo" in ask.prompt and leaves[0].name != "ssh":
+                ask = replace(ask, warning=f"This looks like sudo's question, but it comes from {ask.program}.")
         reply = await self._broker.reply(ask, on_shown)
         # An answer is written only if the program still waits for it, and the latest look may be too old to tell.
         if reply and reply.action in ("answer", "eof"):

@@ -8,8 +8,11 @@ trap : INT
 if [ -n "${BASH_VERSION-}" ]; then trap : QUIT ABRT KILL SEGV TERM; else exec 2>/dev/null; fi
 
 # ssh had no terminal whose modes it could copy, and has cleared them all.
-stty sane cs8 intr '^C' quit '^\' erase '^?' kill '^U' eof '^D' werase '^W'
-stty iutf8
+{
+	stty sane cs8 intr '^C' quit '^\' erase '^?' kill '^U' eof '^D' werase '^W'
+	stty 38400
+	stty iutf8
+} 2>/dev/null
 modes=$(stty -g)
 
 # A bash that takes itself for the first shell of an ssh session reads ~/.bashrc, and prints its banner again.
