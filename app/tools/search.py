@@ -76,7 +76,7 @@ class Search(_TreeTool):
         options = ["-m1"] if files_only else [f"-m{_MOST_LINES + 1}", f"-C{arguments.get('context', 0)}"]
         options += [flag for key, flag in (("literal", "-F"), ("ignore_case", "-i")) if arguments.get(key)]
         folder, matches_glob = path.parent if is_file else path, _glob(arguments.get("glob"))
-        may_show = may_show(self.bench, folder)
+        may_show = privacy_filter(self.bench, folder)
         wanted = cache(lambda name: is_file or (matches_glob(name) and may_show(name)))
         found = (line for line in finder.lines(pattern, path.name if is_file else ".", options) if wanted(line.path))
         lines = list(islice(found, _MOST_LINES + 1))
@@ -114,7 +114,7 @@ class List(_TreeTool):
 
 def listing(bench: Workbench, finder: Finder, folder: Path, glob: str | None = None) -> ToolResult:
     names = list(filter(_glob(glob), finder.files()))
-    entries, may_show = _folded(names), may_show(bench, folder)
+    entries, may_show = _folded(names), privacy_filter(bench, folder)
     rows = [
         shown(bench.workspace, folder / entry) + (f"/ ({count(entries[entry], 'file')})" if entry[-1] == "/" else "")
         for entry in sorted(entries)[:_MOST_NAMES]
@@ -139,7 +139,7 @@ def _folded(names: list[str]) -> Counter[str]:
     return entries
 
 
-def may_show(bench: Workbench, folder: Path) -> Callable[[str], bool]:
+def privacy_filter(bench: Workbench, folder: Path) -> Callable[[str], bool]:
     """Leave to look in a folder does not cover credentials, ttyl's own files, or what a rule denies."""
     private = [own for own in own_folders() if not folder.is_relative_to(own)]
 

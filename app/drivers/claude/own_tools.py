@@ -14,7 +14,7 @@ from ttyl.drivers.claude.link import Hook
 from ttyl.drivers.claude.messages import attachments_folder
 from ttyl.drivers.claude.narrator import Narrator
 from ttyl.errors import TtylError
-from ttyl.events import Emit, FileChanged, PlanStep, PlanUpdated
+from ttyl.events import Emit, FileChanged, Notice, PlanStep, PlanUpdated
 from ttyl.shell.gate import DeniedError
 from ttyl.shell.safety.model import Decision
 from ttyl.shell.secrets import MASK
@@ -24,7 +24,7 @@ from ttyl.tools.diffs import tally, unified_diff
 from ttyl.tools.disk import read_if_present, resolve, shown
 from ttyl.tools.files import for_the_card, judge
 from ttyl.tools.rewriting import replaced
-from ttyl.tools.search import may_show
+from ttyl.tools.search import privacy_filter
 
 _READERS = {"Read": "file_path", "Glob": "path", "Grep": "path"}
 _WRITERS = {"Write": "file_path", "Edit": "file_path", "NotebookEdit": "notebook_path"}
@@ -71,6 +71,16 @@ class OwnTools:
 
     def after(self, hook: Hook) -> Hook:
         """Record what a call did. The answer replaces its output, if that holds what the model may not see."""
+        try:
+            self._record(hook)
+        except (TtylError, OSError) as error:  # a full disk must not let the output through unredacted
+            self._emit(Notice(f"This edit cannot be undone: {error}", "warning"))
+        output = self._redacted(hook.get("tool_response"))
+        if hook["tool_name"] == "Grep" and output.get("content"):
+            output["content"] = self._permitted_matches(output["content"], hook["tool_input"])
+        return {} if output == hook.get("tool_response") else {"updatedToolOutput": output}
+
+    def _record(self, hook: Hook) -> None:
         vault, call_id = self._bench.runner.around.vault, hook["tool_use_id"]
         if edit := self._edits.pop(call_id, None):
             path, before = edit
@@ -87,10 +97,6 @@ class OwnTools:
             self._emit(
                 PlanUpdated(tuple(PlanStep(t["content"], t["status"].replace("completed", "done")) for t in todos))
             )
-        output = self._redacted(hook.get("tool_response"))
-        if hook["tool_name"] == "Grep" and output.get("content"):
-            output["content"] = self._permitted_matches(output["content"], hook["tool_input"])
-        return {} if output == hook.get("tool_response") else {"updatedToolOutput": output}
 
     def _permitted_matches(self, content: str, arguments: Hook) -> str:
         """Leave to search a folder does not cover every file in it. A line begins with its file's name, then : or -."""
@@ -98,7 +104,7 @@ class OwnTools:
         folder = resolve(workspace, _target("Grep", arguments))
         if not folder.is_dir():
             return content
-        may_show = may_show(self._bench, folder)
+        may_show = privacy_filter(self._bench, folder)
 
         @cache
         def is_barred(name: str) -> bool:
