@@ -95,7 +95,7 @@ class Questions:
 
     def _is_secret(self, wait: Wait) -> bool:
         """A full-screen program's password box takes keys, and those are a secret too."""
-        return wait.kind == "secret" or (wait.kind == "keys" and self._terminal.view().shows_secret_field)
+        return wait.kind == "secret" or (wait.kind == "keys" and self._terminal.expects_secret())
 
     def _give_up(self, why: Unanswered) -> Unanswered | None:
         """A guess never ends a command, so that has to wait until the wait is certain."""

@@ -5,6 +5,7 @@ from typing import Literal
 
 Shape = Literal["unmistakable", "question", "repl", "open"]
 LONGEST_PROMPT = 300
+FIELD_LINES = 3  # a heading, the input, and a frame or hint
 
 _SECRET = re.compile(
     r"(?:pass[ -]?(?:word|phrase|code)|passwd|\bpass\b|\bpin\b|\b[th]?otp\b|\b[2m]fa\b|\bpwd\b|\bcv[vc]\b"
@@ -84,10 +85,13 @@ def yes_no(line: str) -> tuple[str, str] | None:
     return (match[1].lower(), match[2].lower()) if match else None
 
 
+def names_secret(text: str) -> bool:
+    return bool(_SECRET.search(_ADDRESS.sub("", text[-LONGEST_PROMPT:])))
+
+
 def asks_for_secret(line: str) -> bool:
     line = line[-LONGEST_PROMPT:]
-    names_one = _SECRET.search(_ADDRESS.sub("", line))
-    return bool(names_one) and not (offers_choice(line) or asks_for_key(line) or _ABOUT_A_FILE.match(line))
+    return names_secret(line) and not (offers_choice(line) or asks_for_key(line) or _ABOUT_A_FILE.match(line))
 
 
 def is_secret_prompt(line: str) -> bool:
@@ -103,16 +107,16 @@ def asks_for_key(line: str) -> bool:
 def form_of(text: str, *, cursor_hidden: bool) -> list[str]:
     """The lines of the menu or input field with which `text` ends, from its heading on. Empty if there is none."""
     lines = [line[:LONGEST_PROMPT] for line in text.rstrip().rsplit("\n", _MENU_LINES)[-_MENU_LINES:]]
-    heading = max((number for number, line in enumerate(lines) if _HEADING.match(line)), default=None)
-    if heading is None:
-        first_option = next((number for number, line in enumerate(lines) if _OPTION.match(line)), None)
-        if first_option is None:
-            return []
-        heading = max(0, first_option - 2)
-    form = lines[heading:]
-    if any(map(_WATCHER.search, lines)) or not (cursor_hidden or any(map(_MENU_HINT.search, form))):
-        return []
-    return form
+    start = max((number for number, line in enumerate(lines) if _HEADING.match(line)), default=None)
+    if start is None:  # only the last paragraph counts then, as npm's banner starts with ">" too
+        start = max((number + 1 for number, line in enumerate(lines) if not line.strip()), default=0)
+        is_form = len(lines) - start > 1 and any(map(_OPTION.match, lines[start:]))
+    elif lines[start].startswith("◆"):  # clack marks a finished step alike, but closes only an open one's frame
+        is_form = any(line.startswith("└") for line in lines[start:])
+    else:
+        is_form = len(lines) - start <= FIELD_LINES or has_options(lines[start:])
+    takes_keys = cursor_hidden or any(map(_MENU_HINT.search, lines[start:]))
+    return lines[start:] if is_form and takes_keys and not any(map(_WATCHER.search, lines)) else []
 
 
 def is_field_heading(line: str) -> bool:

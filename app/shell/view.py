@@ -40,7 +40,11 @@ class View:
     @property
     def shows_text_field(self) -> bool:
         label = self.label
-        is_plain = len(self.form) <= 3 and not shapes.has_options(self.form) and not shapes.offers_choice(label)
+        is_plain = (
+            len(self.form) <= shapes.FIELD_LINES
+            and not shapes.has_options(self.form)
+            and not shapes.offers_choice(label)
+        )
         return is_plain and shapes.is_field_heading(label)
 
     @property

@@ -53,50 +53,64 @@ def _weigh(signals: Signals, view: View, window: float) -> tuple[bool, float] | 
     drawing = short if view.full_screen and not view.text else 0  # it has cleared the screen, and no more as yet
     if interest == "needs":
         return True, drawing
-    if interest == "unknown" and signals.busy:
-        return None
     if interest == "none":  # a password box may belong to a daemon outside the command, as pinentry does
         return (False, short) if raw and view.full_screen and view.shows_secret_field else None
     if raw and view.full_screen:
         return (False, short) if interest == "unknown" else (True, drawing)
+    if interest == "unknown" and signals.busy:
+        return None
     shape, form = shapes.shape_of(view.cursor_line), raw and bool(view.form)
-    editing = raw and view.brackets_pastes and not view.cursor_hidden and not signals.modes.echo
     if interest == "idles":
         return True, _SETTLE if shape or form else short
-    if editing and shape and interest != "unknown":
+    if interest != "unknown" and shape and _runs_line_editor(signals, view):
         return True, _SETTLE
-    if raw and interest != "unknown" and not view.cursor_line.strip() and not form:
-        # A library may draw a cursor of its own, and leave the real one below its question.
-        may_have = view.cursor_hidden or (interest == "accepts" and not signals.busy)
-        if view.shows_text_field or (may_have and shapes.shape_of(view.last_line + " ") in _ASKING):
-            return False, short
     if interest == "accepts":
         if form or signals.modes.hides_a_line or shape in _ASKING:
             return True, _SETTLE
-        if view.cursor_line.endswith(" ") and shape:
-            return raw, window if signals.busy and not raw else short
-        return (False, window) if not view.cursor_line and shapes.is_question(view.last_line) else None
-    # The rest is guesswork: the program only glances at the terminal, or the kernel cannot tell.
-    if form or editing or shape == "unmistakable" or (raw and view.shows_secret_field):
-        return False, short
+        if raw and shape and view.cursor_line.endswith(" "):
+            return True, short
+    quiet = _guess(signals, view, short, window)
+    return None if quiet is None else (False, quiet)
+
+
+def _guess(signals: Signals, view: View, short: float, window: float) -> float | None:
+    """How long the output must stand still for the text to count as a question, or None if it does not."""
+    interest, raw, line = signals.interest, not signals.modes.by_line, view.cursor_line
+    shape = shapes.shape_of(line)
+    if raw and interest != "unknown" and not line.strip():
+        # A library may draw a cursor of its own, and leave the real one below its question.
+        may_have = view.cursor_hidden or (interest == "accepts" and not signals.busy)
+        if view.shows_text_field or (may_have and shapes.shape_of(view.last_line + " ") in _ASKING):
+            return short
+    if interest == "accepts":
+        if shape and (line.endswith(" ") or signals.wake_ups is not None):
+            return window if signals.busy else short
+        return window if not line and shapes.is_question(view.last_line) else None
+    if shape == "unmistakable" or _runs_line_editor(signals, view) or (raw and (view.form or view.shows_secret_field)):
+        return short
     if signals.modes.hides_a_line and (shape or interest == "unknown"):
-        return False, short if shape else window
-    set_up_for_input = raw and not signals.relay and (interest == "unknown" or view.cursor_line.endswith(" "))
+        return short if shape else window
+    set_up_for_input = raw and not signals.relay and (interest == "unknown" or line.endswith(" "))
     if shape == "question" or (shape == "repl" and (raw or interest == "glances")) or (shape and set_up_for_input):
-        return False, window
+        return window
     return None
+
+
+def _runs_line_editor(signals: Signals, view: View) -> bool:
+    return not (signals.modes.by_line or signals.modes.echo or view.cursor_hidden) and view.brackets_pastes
 
 
 def _kind(signals: Signals, view: View) -> PromptKind:
     modes, line = signals.modes, view.cursor_line
     if modes.hides_a_line:
-        return "keys" if shapes.asks_for_key(line) and not shapes.asks_for_secret(view.text) else "secret"
+        return "keys" if shapes.asks_for_key(line) and not shapes.names_secret(view.text) else "secret"
     if view.full_screen and not modes.by_line:
         return "keys"
     if view.shows_secret_field or (shapes.asks_for_secret(line) and not view.typed and not view.cursor_hidden):
         return "secret"
     # With the cursor on a fresh line, the line above counts only if it is a question and no mere mention.
-    if not line.strip() and shapes.is_question(view.last_line) and shapes.asks_for_secret(view.last_line):
+    above = "" if line.strip() or shapes.has_options(view.form) else view.last_line
+    if shapes.is_question(above) and shapes.asks_for_secret(above):
         return "secret"
     return "line" if modes.by_line or _edits_a_line(signals, view) else "keys"
 
