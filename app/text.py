@@ -10,11 +10,20 @@ _TO_LINE_START = re.compile(r"\x1b\[[01]?G")
 _ERASE_LINE = re.compile(r"\r\x1b\[0?[KJ]|\x1b\[2K")
 _ERASED = "\x01"  # stands for an erased line until the control characters go
 _CONTROL = re.compile(r"[\x01-\x08\x0b-\x1a\x1c-\x1f\x7f-\x9f]")
+_CONTROL_BYTES = re.compile(rb"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _UNSEEN = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff"
     r"\U000e0000-\U000e001f]"
 )
+
+
+def is_binary(sample: bytes) -> bool:
+    """NULs between names (`find -print0`) and text in another encoding still count as text."""
+    sample = sample[:8192]
+    nuls, controls = sample.count(0), len(_CONTROL_BYTES.findall(sample))
+    odd = nuls + controls + sample.decode(errors="replace").count("\ufffd")
+    return bool(nuls and controls) or bool((nuls or controls) and odd > 0.3 * len(sample))
 
 
 def plain(output: str, *, keep_colour: bool = False) -> str:

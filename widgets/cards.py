@@ -6,7 +6,7 @@ from rich.style import Style
 from rich.text import Text
 
 from ttyl.styles.themes import Palette
-from ttyl.text import count, visible
+from ttyl.text import count, is_binary, visible
 from ttyl.turn import ToolSegment
 from ttyl.widgets.blocks import Block, output_rows
 from ttyl.widgets.highlight import diff_language, diff_rows
@@ -60,6 +60,8 @@ def _body(tool: ToolSegment, width: int, palette: Palette) -> list[Row]:
         rows = diff_rows([line[: 4 * width] for line in lines[:_DIFF_LINES]], diff_language(diff), width, palette)
         more = f"… {count(len(lines) - _DIFF_LINES, 'more line')} · ctrl+o shows all"
         return rows + [clipped(Text(more, palette.muted), width)] * (len(lines) > _DIFF_LINES)
+    if is_binary(tool.tail[-1024:].encode(errors="replace")):
+        return [clipped(Text.assemble(("┆ ", palette.faint), ("binary output", palette.muted)), width)]
     rows = output_rows(tool.tail, _TAIL_ROWS + 1, width, palette)
     if len(rows) > _TAIL_ROWS:
         rows[0] = clipped(Text.assemble(("┆ ", palette.faint), ("… ctrl+o shows all", palette.muted)), width)

@@ -3,22 +3,13 @@
 import re
 from collections import deque
 
-from ttyl.text import plain
+from ttyl.text import is_binary, plain
 
 # Raw bytes kept at each end. Far more than the clipped text needs, as colours and redraws shrink to little.
 _RAW_MARGIN = 1 << 19
-_CONTROL_BYTES = re.compile(rb"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 _UNFINISHED_SEQUENCE = re.compile(rb"\x1b(?:\[[0-?]*|\()?\Z")
 _SCREEN_SWITCH = re.compile(rb"\x1b\[\?(?:1049|1047|47)([hl])")
 _ENTER_SCREEN, _LEAVE_SCREEN = b"\x1b[?1049h", b"\x1b[?1049l"
-
-
-def is_binary(sample: bytes) -> bool:
-    """NULs between names (`find -print0`) and text in another encoding still count as text."""
-    sample = sample[:8192]
-    nuls, controls = sample.count(0), len(_CONTROL_BYTES.findall(sample))
-    odd = nuls + controls + sample.decode(errors="replace").count("\ufffd")
-    return bool(nuls and controls) or bool((nuls or controls) and odd > 0.3 * len(sample))
 
 
 class Merger:

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from ttyl.errors import TtylError
-from ttyl.shell.clip import is_binary
 from ttyl.shell.command import Command
-from ttyl.text import plain
+from ttyl.text import is_binary, plain
 
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 

@@ -7,7 +7,7 @@ import sys
 import time
 
 from ttyl.errors import TtylError
-from ttyl.shell.clip import is_binary
+from ttyl.text import is_binary
 
 LIMIT_BYTES = 10 << 20
 _NOTICE_SECONDS, _PATIENCE_SECONDS = 1, 3

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from difflib import Match, SequenceMatcher
 from io import BytesIO
 
-from ttyl.shell.clip import is_binary
+from ttyl.text import is_binary
 
 _CONTEXT, _BLOCK = 3, 1 << 14
 _LARGEST_EXACT_GAP = 40_000  # old lines times new lines

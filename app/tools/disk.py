@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from ttyl import paths
 from ttyl.conversation import Conversation
 from ttyl.errors import TtylError
-from ttyl.shell.clip import is_binary
+from ttyl.text import is_binary
 
 LARGEST_FILE = 32 << 20
 _seen: WeakKeyDictionary[Conversation, dict[Path, str]] = WeakKeyDictionary()

@@ -81,5 +81,5 @@ async def test_what_cannot_be_attached_is_named_with_the_reason(kit, tree, works
 
 def test_a_mention_reaches_the_model_unless_reading_it_would_ask(ttyl, model, tree):
     tree({"near": "NEAR", "../far": "FAR AWAY"})
-    ttyl.run(stdin="Compare @near with @../far")
+    ttyl.run("Compare @near with @../far")
     assert "1\\tNEAR" in model.everything_sent and "FAR AWAY" not in model.everything_sent

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from shlex import quote
+from typing import Any
 
 from ttyl.errors import TtylError
 from ttyl.shell.ssh.login import Login
@@ -117,7 +118,8 @@ class Line:
     async def _mark(self, name: str, *needed: Session) -> str:
         awaited = self._awaited.setdefault(name, asyncio.get_running_loop().create_future())
         try:
-            await asyncio.wait([awaited, *(each.ended for each in needed)], return_when=asyncio.FIRST_COMPLETED)
+            either: list[asyncio.Future[Any]] = [awaited, *(each.ended for each in needed)]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         finally:
             del self._awaited[name]
         if not awaited.done():

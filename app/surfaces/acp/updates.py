@@ -12,10 +12,9 @@ from acp import schema
 
 from ttyl import events, records
 from ttyl.events import Event, ToolResult
-from ttyl.shell.clip import is_binary
 from ttyl.surfaces.acp.editor import Editor, text_block, verbatim
 from ttyl.surfaces.serving.tail import UPDATE_SECONDS, Tail
-from ttyl.text import one_line
+from ttyl.text import is_binary, one_line
 
 _SHOWN_CHARACTERS = 16_000
 _LARGEST_DIFFED_FILE = 1 << 20  # a diff travels as both whole files
