@@ -16,6 +16,9 @@ class Burst(events.Paste):
     """Several lines that came at once, as from a paste that the terminal did not bracket."""
 
 
+Burst.handler_name = events.Paste.handler_name  # Textual names handlers after the class itself, not its bases
+
+
 def encode(event: events.Key, *, application_keys: bool) -> str:
     *modifiers, name = event.key.split("+") if len(event.key) > 1 else [event.key]
     bits = sum(_MODIFIER_BITS.get(modifier, 0) for modifier in modifiers)

@@ -44,7 +44,7 @@ class Terminal:
         self._asked_as = (Modes(), "")
         self._typed = self._last_answer = ""
         self.secret_is_asked = False  # the detector may see a mode that we cannot: that of a relay's terminal
-        self.last_typed = 0.0
+        self.last_typed = self.last_replied = 0.0
         self.masked = False
 
     def feed(self, data: bytes, *, through_terminal: bool) -> None:
@@ -79,6 +79,7 @@ class Terminal:
     def _reply_to_query(self, reply: bytes) -> None:
         modes = self.modes()
         if self._process.pty or not (modes.by_line and modes.echo):  # else it is a file's content, passing through
+            self.last_replied = time.monotonic()
             self._process.write(reply)
 
     def modes(self) -> Modes:

@@ -165,6 +165,8 @@ class WaitDetector:
         now, quiet = time.monotonic(), self._terminal.quiet_seconds
         if quiet < 0.008 and now - self._looked_at < 0.1:
             return  # in a flood, spend the time on the output
+        if self._looked_at < self._terminal.last_replied + _SETTLE:
+            self._candidate = None  # it was waiting for the terminal's reply to a query, and not for the user
         self._looked_at = now
         self._steady(self.look(), now, self._terminal.quiet_seconds)
         self._terminal.secret_is_asked = bool(self.wait and self.wait.kind == "secret")

@@ -199,7 +199,7 @@ def test_copies_have_no_borders_and_no_added_line_breaks(ttyl, model):
     assert clipboard(pane) == f"{long_line}\n  indented"
     pane.raw.clear()
     say(pane, "/copy")
-    pane.wait("code block")
+    pane.wait("esc close")
     pane.send(DOWN + ENTER)
     assert clipboard(pane) == f"{long_line}\n  indented"
 

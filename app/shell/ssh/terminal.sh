@@ -1,19 +1,20 @@
 # The shell that owns a line's terminal and runs its commands. Defined before this: mark, $define_mark, $folder.
 
-# Each command gets a process group of its own, in the foreground. This shell's reports about them go nowhere,
-# but bash finds the terminal through stderr. It says just "Killed" or the like of a signal that it traps.
-set -m
-exec 7>&1
-trap : INT
-if [ -n "${BASH_VERSION-}" ]; then trap : QUIT ABRT KILL SEGV TERM; else exec 2>/dev/null; fi
-
-# ssh had no terminal whose modes it could copy, and has cleared them all.
+# ssh had no terminal whose modes it could copy, and has cleared them all. This comes before `set -m`,
+# after which bash could not hand the terminal to a program while its own stderr is redirected.
 {
 	stty sane cs8 intr '^C' quit '^\' erase '^?' kill '^U' eof '^D' werase '^W'
 	stty 38400
 	stty iutf8
 } 2>/dev/null
 modes=$(stty -g)
+
+# Each command gets a process group of its own, in the foreground. This shell's reports about them go nowhere,
+# but bash finds the terminal through stderr. It says just "Killed" or the like of a signal that it traps.
+set -m
+exec 7>&1
+trap : INT
+if [ -n "${BASH_VERSION-}" ]; then trap : QUIT ABRT KILL SEGV TERM; else exec 2>/dev/null; fi
 
 # A bash that takes itself for the first shell of an ssh session reads ~/.bashrc, and prints its banner again.
 export SHLVL=2
