@@ -53,10 +53,13 @@ class Transcript(BlockView):
 
     def show(self, turn: TurnViewModel) -> None:
         """The latest state of the turn that has begun."""
-        self._live = turn
+        self._live, blocks_before = turn, self.end
+        self._lay_out()  # as the text comes: left to the frame, all of it at once would hold up the keyboard
         if turn.status != "running":
             self._frame()
             self._live = None
+        elif self.end < blocks_before:  # what is in sight may be gone
+            self._frame()
         elif not self._next_frame:
             delay = self._earliest_frame - time.monotonic()
             self._next_frame = asyncio.get_running_loop().call_later(max(0.002, delay), self._frame)
@@ -75,7 +78,6 @@ class Transcript(BlockView):
         self.go_to(None)
 
     def tools(self) -> list[ToolSegment]:
-        self._lay_out()
         return [block.tool for block in self.blocks if block.tool]
 
     def _frame(self) -> None:
@@ -84,7 +86,6 @@ class Transcript(BlockView):
             self._next_frame = None
         began = time.monotonic()
         if self.is_attached:
-            self._lay_out()
             self.repaint()
         self._earliest_frame = began + min(max(_FRAME_SECONDS, _REST * (time.monotonic() - began)), _SLOWEST_SECONDS)
 

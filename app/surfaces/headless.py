@@ -45,10 +45,11 @@ async def _run(launch: Launch, prompt: str, piped: str, *, is_chat: bool) -> int
     session = launch.session(Broker(responder), Channel(console), launch.earlier_conversation())
     show = print_json if options.json else TextPrinter(console, answer_only=answer_only)
     try:
+        if not is_chat:
+            session.driver()  # so that a missing key is a usage error, and leaves no conversation behind
+        end_start_up()
         if is_chat:
             return await _chat(session, show, responder)
-        session.driver()  # so that a missing key is a usage error, and leaves no conversation behind
-        end_start_up()
         attached = f"<piped-input>\n{piped.rstrip()}\n</piped-input>" if prompt and piped.strip() else ""
         with on_ending_signals(session.cancel) as signals:
             status = await _play(session.ask(prompt or piped, attached, mentions=bool(prompt)), show)

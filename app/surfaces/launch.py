@@ -66,7 +66,7 @@ def launch(options: argparse.Namespace) -> int:
         raise TtylError("The working directory no longer exists.") from None
     name = options.command or ("tui.app" if _wants_full_screen(options) else "headless")
     surface = import_module(f"ttyl.surfaces.{name}")
-    if name != "tui.app":  # which waits until its first frame is up
+    if options.command:  # the others have a driver yet to import, and say when they have
         end_start_up()
     return int(surface.run(Launch(options, workspace)))
 
@@ -74,7 +74,7 @@ def launch(options: argparse.Namespace) -> int:
 def end_start_up() -> None:
     """What has been imported stays for good, so the garbage collector need never look at it."""
     gc.freeze()
-    gc.set_threshold(10_000, 10, 100)  # a full collection is a pause that a typist notices
+    gc.set_threshold(3000, 1, 1000)  # small collections often: a large one is a pause that a typist notices
     gc.enable()
 
 

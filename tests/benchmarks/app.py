@@ -135,8 +135,8 @@ def measure():
         floor.wait(PLACEHOLDER)
         yield Figure("Idle memory", tree_memory(pane), 60, "the limit", 1, "MB")
         used = cpu_seconds(pane)
-        time.sleep(10)
-        yield Figure("Idle CPU", (cpu_seconds(pane) - used) * 10, 0.2, "the limit", 1, "%")
+        time.sleep(25)  # processor time comes in steps of 10 ms
+        yield Figure("Idle CPU", (cpu_seconds(pane) - used) * 4, 0.2, "the limit", 1, "%")
 
         waits = medians(15, lambda: wait_to_dialog(pane, ttyl.workspace))
         yield Figure("A command waits, until its dialog shows", *waits, 0.1, "the limit", 1)
