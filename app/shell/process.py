@@ -11,6 +11,7 @@ import subprocess
 import sys
 import termios
 import time
+import tty
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
@@ -22,6 +23,7 @@ import pexpect
 from ttyl.errors import TtylError
 from ttyl.events import Stream
 from ttyl.shell.logs import mark_in_use
+from ttyl.shell.modes import modes_of
 from ttyl.shell.pump import Pump
 from ttyl.shell.tree import GRACE_SECONDS, Tree
 
@@ -92,6 +94,7 @@ class Process:
         self._keeper_gone = asyncio.Event()
         self._ending: asyncio.Task[None] | None = None
         self._unwritten = b""
+        self._own_settings: list[Any] | None = None
         try:
             self._start([os.path.abspath(program), *argv[1:]], env, cwd, size)
         except OSError as error:
@@ -179,6 +182,18 @@ class Process:
     def resize(self, columns: int, rows: int) -> None:
         if self.master is not None and not self._ending:
             termios.tcsetwinsize(self.master, (rows, columns))
+
+    def set_key_modes(self, wanted: bool) -> None:
+        """Switch line mode and echo off on the program's behalf, or back to what they were."""
+        if self.slave is None or self._ending:
+            return
+        with suppress(termios.error):  # the terminal has been hung up
+            if wanted and modes_of(self.slave).by_line:
+                self._own_settings = termios.tcgetattr(self.slave)
+                tty.setcbreak(self.slave, termios.TCSANOW)
+            elif not wanted and self._own_settings:
+                termios.tcsetattr(self.slave, termios.TCSANOW, self._own_settings)
+                self._own_settings = None
 
     def bring_to_foreground(self, group: int) -> None:
         with suppress(OSError):

@@ -59,6 +59,8 @@ class Terminal:
             data = data[-_REPLAY_BYTES if self._screen else -2 * _VIEW_BYTES :].replace(b"\n", b"\r\n")
         self._recent = (self._recent + data[-_REPLAY_BYTES:])[-_REPLAY_BYTES:]
         self._bytes_since_answer += len(data)
+        if has_sequences and not through_terminal:  # curses sets its modes on stdout, which does nothing to a pipe
+            self._process.set_key_modes(_KEYPAD in self._private_modes and self._is_full_screen())
         if self._typed and b"\n" in data:
             self._typed = ""
         if self._screen:

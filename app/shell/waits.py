@@ -80,7 +80,7 @@ def _guess(signals: Signals, view: View, short: float, window: float) -> float |
     if raw and interest != "unknown" and not line.strip():
         # A library may draw a cursor of its own, and leave the real one below its question.
         may_have = view.cursor_hidden or (interest == "accepts" and not signals.busy)
-        if view.shows_text_field or (may_have and shapes.shape_of(view.last_line + " ") in _ASKING):
+        if shapes.is_field_heading(view.label) or (may_have and shapes.shape_of(view.last_line + " ") in _ASKING):
             return short
     if interest == "accepts":
         if shape and (line.endswith(" ") or signals.wake_ups is not None):
