@@ -43,6 +43,7 @@ class BlockView(Widget):
         self.blocks = list(blocks)
         self.top: Place | None = None if follow else (0, 0)  # None sticks to the end
         self.query_text = ""
+        self.hidden_rows = 0  # at its bottom; the end of the text stays above them
         self._follows = follow
         self._shown: list[tuple[Place, Row]] = []
         self._lines: list[Strip] = []
@@ -119,7 +120,7 @@ class BlockView(Widget):
         shown = list(islice(self._downward(self.top), height + 1)) if self.top else []
         at_end = len(shown) <= height
         if at_end:
-            shown = list(islice(self._upward((self.end, 0)), height))[::-1]
+            shown = list(islice(self._upward((self.end, 0)), max(1, height - self.hidden_rows)))[::-1]
             self.top = None if self._follows or not shown else shown[0][0]
         self._shown = shown[:height]
         thumb = self._thumb(at_end)

@@ -45,6 +45,11 @@ def prompt_block(prompt: str) -> Block:
     return Block(prompt, draw)
 
 
+def place_of(where: str) -> str:
+    """`where` is a folder, or else a host."""
+    return where and f"{'in' if where.startswith(('/', '~')) else 'on'} {where}"
+
+
 def markdown_block(piece: Piece, *, reasoning: bool = False) -> Block:
     def draw(width: int, palette: Palette) -> list[Row]:
         if reasoning:
@@ -70,12 +75,16 @@ def code_blocks(code: str, language: str = "") -> list[Block]:
     return [block("\n".join(lines)) for lines in _in_groups(code.split("\n"))]
 
 
-def diff_blocks(diff: str) -> list[Block]:
+def diff_blocks(diff: str, *, headers: bool = True) -> list[Block]:
     def block(lines: list[str], language: str) -> Block:
         return Block("\n".join(lines), lambda width, palette: diff_rows(lines, language, width, palette))
 
     files = ("--- " * bool(index) + text for index, text in enumerate(diff.rstrip("\n").split("\n--- ")))
-    return [block(lines, diff_language(file)) for file in files for lines in _in_groups(file.split("\n"))]
+    return [
+        block(lines, diff_language(file))
+        for file in files
+        for lines in _in_groups(file.split("\n")[2 if not headers and "\n+++ " in file else 0 :])
+    ]
 
 
 def output_rows(output: str, most: int, width: int, palette: Palette) -> list[Row]:

@@ -10,11 +10,11 @@ from ttyl.approvals import ChoiceAsk
 from ttyl.widgets.block_view import BlockView
 from ttyl.widgets.blocks import Block, text_block
 from ttyl.widgets.choices import Choices
-from ttyl.widgets.dialog import Dialog
+from ttyl.widgets.dialog import AskDialog
 from ttyl.widgets.field import Field
 
 
-class ChoiceDialog(Dialog[tuple[str, ...]]):
+class ChoiceDialog(AskDialog[tuple[str, ...]]):
     AUTO_FOCUS = "Choices"
 
     def __init__(self, ask: ChoiceAsk, title: str = "The agent asks", details: Sequence[Block] | None = None) -> None:

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
+from textual.message import Message
 from textual.screen import ModalScreen
 from textual.timer import Timer
 from textual.widgets import Input
@@ -23,6 +25,19 @@ REACTION_SECONDS = 0.35  # a key that comes sooner was not pressed because of th
 PAUSE_SECONDS = 0.6
 _ROOMY = 14  # rows
 _LINGER_SECONDS, _LINGER_WHILE_TYPING_SECONDS = 2.0, 15.0
+
+
+@dataclass
+class Covers(Message):
+    """A dialog hides so many rows at the bottom of the screen."""
+
+    rows: int
+
+
+class _Frame(Vertical):
+    def on_resize(self) -> None:
+        if isinstance(self.screen, AskDialog):
+            self.post_message(Covers(self.outer_size.height))
 
 
 class Dialog(ModalScreen[None], Generic[Result]):
@@ -51,7 +66,7 @@ class Dialog(ModalScreen[None], Generic[Result]):
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:
-        with Vertical(id="frame") as frame:
+        with _Frame(id="frame") as frame:
             frame.border_title = Content(one_line(self._title))
             yield from self.content()
             yield self.hints
@@ -132,3 +147,10 @@ class Dialog(ModalScreen[None], Generic[Result]):
     def action_page(self, direction: int) -> None:
         for view in self.query(BlockView):
             view.page(direction)
+
+
+class AskDialog(Dialog[Result]):
+    """Stands at the bottom, so that what led to the question can be read above it."""
+
+    def on_screen_suspend(self) -> None:
+        self.app.post_message(Covers(0))

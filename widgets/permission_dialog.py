@@ -7,9 +7,9 @@ from textual.widgets import Input, OptionList
 from ttyl.approvals import Approval, PermissionAsk
 from ttyl.text import count
 from ttyl.widgets.block_view import BlockView
-from ttyl.widgets.blocks import code_blocks, diff_blocks, text_block
+from ttyl.widgets.blocks import code_blocks, diff_blocks, place_of, text_block
 from ttyl.widgets.choices import Choices
-from ttyl.widgets.dialog import Dialog
+from ttyl.widgets.dialog import AskDialog
 from ttyl.widgets.field import Field
 
 _APPROVALS = {
@@ -21,12 +21,12 @@ _APPROVALS = {
 _FITS_LINES, _FITS_CHARACTERS = 6, 400
 
 
-class PermissionDialog(Dialog[Approval]):
+class PermissionDialog(AskDialog[Approval]):
     AUTO_FOCUS = "Choices"
 
     def __init__(self, ask: PermissionAsk) -> None:
         self._ask = ask
-        lines = (ask.diff or ask.subject).rstrip("\n").count("\n") + 1
+        lines = (ask.diff or ask.subject).rstrip("\n").count("\n") + (-1 if ask.diff else 1)
         hints = [("↑↓ enter", "choose"), ("esc", "deny")]
         if lines > _FITS_LINES or len(ask.subject) > _FITS_CHARACTERS:
             hints.append(("pgup pgdn", f"read all {count(lines, 'line')}" if lines > 1 else "read it all"))
@@ -37,11 +37,12 @@ class PermissionDialog(Dialog[Approval]):
         ask = self._ask
         blocks = [text_block(ask.warning, "warning", mark="! ", bold=True), text_block("")] if ask.warning else []
         if ask.diff:
-            blocks += [text_block(ask.subject, bold=True), text_block(ask.reason, "muted"), text_block("")]
-            blocks += diff_blocks(ask.diff)
+            blocks += [text_block(ask.subject, bold=True), text_block(ask.reason, "muted")]
+            blocks += diff_blocks(ask.diff, headers=False)
         else:
             blocks += code_blocks(ask.subject, "bash")
-            details = "\n".join(filter(None, (ask.where and f"in {ask.where}", ask.reason)))
+            why = ask.reason.replace(f"`{ask.subject}` ", "It ", ask.reason.startswith(f"`{ask.subject}` "))
+            details = "\n".join(filter(None, (place_of(ask.where), why)))
             blocks.append(text_block(details, "muted", gap=True))
         yield BlockView(blocks)
         patterns = ", ".join(ask.patterns)

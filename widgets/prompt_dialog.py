@@ -12,9 +12,9 @@ from textual.widgets import Button, Input, OptionList
 from ttyl.approvals import PromptAsk, Reply
 from ttyl.text import one_line
 from ttyl.widgets.block_view import BlockView
-from ttyl.widgets.blocks import Block, code_blocks, output_rows, text_block
+from ttyl.widgets.blocks import Block, code_blocks, output_rows, place_of, text_block
 from ttyl.widgets.choices import Choices
-from ttyl.widgets.dialog import Dialog
+from ttyl.widgets.dialog import AskDialog
 from ttyl.widgets.field import Field
 
 OpenTerminal = Literal["terminal"]
@@ -25,7 +25,7 @@ def asker(ask: PromptAsk) -> str:
     return ask.program or "The command"
 
 
-class PromptDialog(Dialog[Reply | OpenTerminal]):
+class PromptDialog(AskDialog[Reply | OpenTerminal]):
     AUTO_FOCUS = "Button, Field, Choices"
     BINDINGS = [
         Binding("ctrl+d", "act('eof')", priority=True),
@@ -55,7 +55,7 @@ class PromptDialog(Dialog[Reply | OpenTerminal]):
     def content(self) -> ComposeResult:
         ask = self._ask
         earlier = ask.recent.rstrip().removesuffix(ask.prompt).rstrip() if ask.kind != "keys" else ask.recent
-        blocks = [*code_blocks(one_line(ask.command, 400), "bash"), text_block(f"in {ask.where}", "muted")]
+        blocks = [*code_blocks(one_line(ask.command, 400), "bash"), text_block(place_of(ask.where), "muted")]
         if earlier:
             blocks += [text_block(""), Block(earlier, lambda *canvas: output_rows(earlier, _RECENT_ROWS, *canvas))]
         if ask.warning:

@@ -124,6 +124,25 @@ def redraw(pane):
     return seconds
 
 
+def cpu_percent(pane, seconds):
+    """Processor time comes in steps of 10 ms, so a small share needs a long look."""
+    process = psutil.Process(pane.pid)
+    before = sum(process.cpu_times()[:2])
+    for _ in range(10 * seconds):
+        time.sleep(0.1)
+        assert pane.text
+    return (sum(process.cpu_times()[:2]) - before) / seconds * 100
+
+
+def cpu_percent_during(pane, command):
+    submit(pane, f"!{command}")
+    cpu_percent(pane, 1)
+    percent = cpu_percent(pane, 4)
+    pane.send(ESC)
+    pane.wait(IDLE)
+    return percent
+
+
 def measure():
     with scratch_ttyl() as (ttyl, model):
         launches = medians(
@@ -134,9 +153,9 @@ def measure():
         pane, floor = settled_app(ttyl), open_floor(ttyl)
         floor.wait(PLACEHOLDER)
         yield Figure("Idle memory", tree_memory(pane), 60, "the limit", 1, "MB")
-        used = cpu_seconds(pane)
-        time.sleep(25)  # processor time comes in steps of 10 ms
-        yield Figure("Idle CPU", (cpu_seconds(pane) - used) * 4, 0.2, "the limit", 1, "%")
+        yield Figure("Idle CPU", cpu_percent(pane, 25), 0.2, "the limit", 1, "%")
+        asking, sleeping = (cpu_percent_during(pane, command) for command in ("read name", "sleep 60"))
+        yield Figure("CPU while a dialog waits", asking, sleeping, "while `sleep` runs", 1, "%")
 
         waits = medians(15, lambda: wait_to_dialog(pane, ttyl.workspace))
         yield Figure("A command waits, until its dialog shows", *waits, 0.1, "the limit", 1)
@@ -169,7 +188,3 @@ def measure():
         yield Figure(
             "A page up after 1,000 turns", *medians(9, lambda: redraw(old), lambda: redraw(new)), "after 3", 1.2
         )
-
-
-def cpu_seconds(pane):
-    return sum(psutil.Process(pane.pid).cpu_times()[:2])

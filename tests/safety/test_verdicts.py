@@ -184,7 +184,9 @@ def test_the_local_disk_says_nothing_about_a_host(project):
     assert guard(f"rm -rf {project}/links/root/", Place(project, project, "prod")).verdict == "allow"
 
 
-@pytest.mark.parametrize("command", ["ssh prod", "ls && sudo -v", "env A=1 timeout 5 gh auth login", "sh -c 'passwd'"])
+@pytest.mark.parametrize(
+    "command", ["ssh prod", "ls && sudo -v", "env A=1 timeout 5 gh auth login", "sh -c 'passwd'", "make menuconfig"]
+)
 def test_prompt_prone(command):
     assert is_prompt_prone(command)
 

@@ -26,9 +26,12 @@ def assert_kept_secret(ttyl, model, pane, secret=SECRET):
 
 def keep_typing(pane, keys, *endings):
     """Type without a pause, as someone would who is looking at the keyboard, until the screen shows an ending."""
-    while not any(ending in pane.text for ending in endings):
+
+    def type_on():
         pane.send(keys)
         time.sleep(0.03)  # the typist's speed
+
+    until(lambda: any(ending in pane.text for ending in endings) or type_on(), lambda: f"{endings} on:\n{pane.text}")
 
 
 def test_always_shows_its_pattern_and_permissions_removes_it(ttyl, model, workspace):
@@ -192,7 +195,9 @@ def test_vim_takes_keys_a_paste_and_a_resize(ttyl, workspace):
     pane.send("ityped ")
     pane.paste("pasted\n  ünï")
     pane.wait("ünï")
+    pane.wait("INSERT")
     pane.send(ctrl("c"))
+    pane.wait_gone("INSERT")  # vim throws away what is typed along with an interrupt
     pane.resize(70, 20)
     keep_typing(pane, ":echo &columns 'wide'" + ENTER, "68 wide")
     pane.send(":wq")

@@ -80,9 +80,12 @@ class Assessor:
                 yield from self._read(read, call)
             return
         words = (("ssh", self._place.host) if self._place.host else ()) + call.via + call.argv
-        why = (
-            "is not known to be read-only" if is_exact("".join(call.args)) else "has arguments known only when it runs"
-        )
+        if not {"sudo", "doas", "su", "pkexec", "run0"}.isdisjoint(call.via):
+            why = "runs with another user's rights"
+        elif is_exact("".join(call.args)):
+            why = "is not known to be read-only"
+        else:
+            why = "has arguments known only when it runs"
         yield Need("run", why, words, _suggestion(words[: -len(call.argv)], call))
         if call.site.host:
             return

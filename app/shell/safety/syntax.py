@@ -11,6 +11,7 @@ from ttyl.shell.safety.tree import TooComplex
 _PROMPT_PRONE = re.compile(
     r"(?:ssh|scp|sftp|mosh|ssh-add|ssh-keygen|ssh-copy-id|telnet|ftp|sudo|sudoedit|su|doas|pkexec|run0|login|passwd"
     r"|chsh|chfn|gpasswd|newgrp|adduser|visudo|kinit|cryptsetup|dpkg-reconfigure|mysql_secure_installation"
+    r"|htop|btop|iotop|ncdu|tig|nano|cfdisk|nmtui|alsamixer|make (?:menu|n)config"  # a pipe has no size
     r"|(?:gh|glab|gcloud) auth|aws (?:configure|sso)|op signin|(?:npm|pnpm|yarn) adduser"
     r"|(?:npm|pnpm|yarn|docker|podman|az|vault|heroku|vercel|netlify|firebase|wrangler|cargo|terraform) login)(?: |$)"
 )

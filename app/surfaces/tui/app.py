@@ -25,6 +25,7 @@ from ttyl.surfaces.tui.terminal_io import holding_the_terminal
 from ttyl.widgets.bars import Activity, KeyHints, Status, StatusLine, Suggestions
 from ttyl.widgets.block_view import BlockView
 from ttyl.widgets.composer import Composer
+from ttyl.widgets.dialog import Covers
 from ttyl.widgets.transcript import Transcript
 from ttyl.widgets.welcome import IDLE_HINTS, welcome_block
 
@@ -148,6 +149,11 @@ class TtylApp(App[int], inherit_bindings=False):
     def on_text_area_changed(self) -> None:
         if self.composer.parent:
             self.composer.parent.set_class(self.composer.document[0].startswith("!"), "-shell")
+
+    def on_covers(self, event: Covers) -> None:
+        rows_below = self.size.height - self.transcript.size.height
+        self.transcript.hidden_rows = max(0, event.rows + 1 - rows_below)
+        self.transcript.repaint()
 
     def on_block_view_selected(self, event: BlockView.Selected) -> None:
         self.action_do("copy", event.text)

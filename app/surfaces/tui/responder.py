@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar
 
+from ttyl import paths
 from ttyl.approvals import Approval, ChoiceAsk, LiveTerminal, PermissionAsk, PromptAsk, Reply
 from ttyl.surfaces.tui.attention import Attention
 from ttyl.widgets.choice_dialog import ChoiceDialog
@@ -14,7 +16,12 @@ from ttyl.widgets.terminal_screen import TerminalScreen
 if TYPE_CHECKING:
     from ttyl.surfaces.tui.app import TtylApp
 
+Ask = TypeVar("Ask", PermissionAsk, PromptAsk)
 _SHORTEST_FRAGMENT = 2
+
+
+def _at_home(ask: Ask) -> Ask:
+    return replace(ask, where=paths.shortened(ask.where)) if ask.where.startswith("/") else ask
 
 
 class DialogResponder:
@@ -27,13 +34,14 @@ class DialogResponder:
 
     async def approve(self, ask: PermissionAsk) -> Approval:
         with self._attention.needed("needs your permission"):
-            return await self._dialogs.interrupt_with(PermissionDialog(ask)) or Approval(False)
+            return await self._dialogs.interrupt_with(PermissionDialog(_at_home(ask))) or Approval(False)
 
     async def choose(self, ask: ChoiceAsk) -> tuple[str, ...]:
         with self._attention.needed("has a question"):
             return await self._dialogs.interrupt_with(ChoiceDialog(ask)) or ()
 
     async def reply(self, ask: PromptAsk) -> Reply:
+        ask = _at_home(ask)
         with self._attention.needed("a command is waiting for you"):
             while True:
                 if ask.kind == "keys" and ask.terminal:

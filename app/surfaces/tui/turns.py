@@ -107,6 +107,8 @@ class Turns:
         self._look_up_prices()
 
     def _tick(self) -> None:
+        if self.busy and len(self._app.screen_stack) > 1:
+            return  # any change under a dialog repaints the whole screen, so the clocks stand still
         activity = self._app.activity
         activity.queued = [*self._session.queued, *self._waiting_commands]
         activity.seconds = time.monotonic() - self._began
