@@ -2,10 +2,12 @@
 
 from contextlib import ExitStack
 from functools import lru_cache
+from itertools import zip_longest
 
 from rich.style import Style
 from textual import events
 from textual.app import ComposeResult
+from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -41,8 +43,12 @@ class TerminalView(Widget):
             self.set_timer(1 / 120, self._frame)
 
     def _frame(self) -> None:
-        self._frame_due, self.image = False, self._terminal.image()
-        self.refresh()
+        before, self._frame_due, self.image = self.image, False, self._terminal.image()
+        changed = {y for y, (old, new) in enumerate(zip_longest(before.rows, self.image.rows)) if old != new}
+        if before.cursor != self.image.cursor:
+            changed |= {cursor[1] for cursor in (before.cursor, self.image.cursor) if cursor}
+        if changed:
+            self.refresh(*(Region(0, y, self.size.width, 1) for y in changed))
         self.screen.call_next(self.screen.run_action, "show_hints")
 
     def render_line(self, y: int) -> Strip:

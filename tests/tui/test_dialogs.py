@@ -190,7 +190,8 @@ def test_a_secret_typed_in_the_terminal_is_protected(ttyl, model, workspace):
 
 def test_vim_takes_keys_a_paste_and_a_resize(ttyl, workspace):
     pane = open_app(ttyl)
-    say(pane, f"!{need('vim')} -u DEFAULTS -i NONE -n notes")
+    say(pane, f"!{need('vim')} -u DEFAULTS -i NONE -n -c 'set ls=2 stl=%{{&columns}}wide' notes")
+    pane.wait("98wide")
     pane.wait("^] leave")
     pane.send("ityped ")
     pane.paste("pasted\n  ünï")
@@ -199,7 +200,7 @@ def test_vim_takes_keys_a_paste_and_a_resize(ttyl, workspace):
     pane.send(ctrl("c"))
     pane.wait_gone("INSERT")  # vim throws away what is typed along with an interrupt
     pane.resize(70, 20)
-    keep_typing(pane, ":echo &columns 'wide'" + ENTER, "68 wide")
+    pane.wait("68wide")
     pane.send(":wq")
     pane.wait(":wq")
     pane.send(ENTER)
