@@ -7,52 +7,35 @@ from rich.style import Style
 from rich.text import Text
 from textual.geometry import Size
 from textual.strip import Strip
-from textual.widget import Widget
 
 from ttyl.events import PlanStep
 from ttyl.styles.themes import Palette
 from ttyl.text import count, one_line
 from ttyl.widgets.cards import duration, spinner
 from ttyl.widgets.rows import BLANK, Row, clipped, filled, side_by_side
+from ttyl.widgets.themed import Themed
 
 Hints = Sequence[tuple[str, str]]
 _MOST_STEPS, _MOST_QUEUED = 6, 3
 
 
-class Lines(Widget):
+class Lines(Themed):
     """A few rows that `draw` makes from the widget's state. Layout is redone only if their number changes."""
-
-    ALLOW_SELECT = False
 
     def __init__(self) -> None:
         super().__init__()
         self._rows: list[Row] = []
-        self._palette: Palette | None = None
 
     def draw(self, width: int, palette: Palette) -> list[Row]:
         raise NotImplementedError
 
-    def on_mount(self) -> None:
-        self.app.theme_changed_signal.subscribe(self, self._on_theme, immediate=False)
-
-    def _on_theme(self, _: object) -> None:
-        self._palette = None
-        self.redraw()
-
-    def on_resize(self) -> None:
-        self.redraw()
-
-    def _drawn(self, width: int) -> list[Row]:
-        self._palette = self._palette or Palette.of(self.app.theme_variables)
-        return self.draw(width, self._palette)
-
     def redraw(self) -> None:
-        if self.is_attached and (rows := self._drawn(self.size.width or self.app.size.width)) != self._rows:
+        if self.is_attached and (rows := self.draw(self.size.width or self.app.size.width, self.palette)) != self._rows:
             resized, self._rows = len(rows) != len(self._rows), rows
             self.refresh(layout=resized)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        self._rows = self._drawn(width)
+        self._rows = self.draw(width, self.palette)
         return len(self._rows)
 
     def render_line(self, y: int) -> Strip:

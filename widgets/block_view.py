@@ -11,24 +11,22 @@ from textual import events
 from textual.geometry import Offset, Region, Size
 from textual.message import Message
 from textual.strip import Strip
-from textual.widget import Widget
 
 from ttyl.styles.themes import Palette
 from ttyl.widgets.blocks import Block
 from ttyl.widgets.rows import BLANK, Row, marked, with_matches
+from ttyl.widgets.themed import Themed
 
 Place = tuple[int, int]  # a block's key, and a row within it
 _CACHED_BLOCKS = 200
 
 
-class BlockView(Widget):
+class BlockView(Themed):
     """Its position is a block and a row, so nothing out of sight ever has to be measured.
 
     The blocks are those of `blocks`, keyed by index. A subclass can key them otherwise, by overriding the four
     methods `end`, `block_at`, `key_after` and `key_before`.
     """
-
-    ALLOW_SELECT = False
 
     @dataclass
     class Selected(Message):
@@ -49,7 +47,6 @@ class BlockView(Widget):
         self._lines: list[Strip] = []
         self._drawn: OrderedDict[Block, list[Row]] = OrderedDict()
         self._drawn_for: tuple[int, Palette] | None = None
-        self._palette: Palette | None = None
         self._drag: tuple[Offset, Offset] | None = None
 
     @property
@@ -66,19 +63,8 @@ class BlockView(Widget):
     def key_before(self, key: int) -> int:
         return key - 1
 
-    def on_mount(self) -> None:
-        self.app.theme_changed_signal.subscribe(self, self._on_theme, immediate=False)
-
-    def _on_theme(self, _: object) -> None:
-        self._palette, self._lines = None, []
-        self.repaint()
-
-    def on_resize(self) -> None:
-        self.repaint()
-
     def rows_of(self, key: int, width: int | None = None) -> list[Row]:
-        self._palette = self._palette or Palette.of(self.app.theme_variables)
-        canvas = (max(4, (width or self.size.width) - 1), self._palette)  # the last column is the scroll bar's
+        canvas = (max(4, (width or self.size.width) - 1), self.palette)  # the last column is the scroll bar's
         if canvas != self._drawn_for:
             self._drawn.clear()
             self._drawn_for = canvas
@@ -112,7 +98,7 @@ class BlockView(Widget):
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return sum(1 for _ in islice(self._downward((0, 0), width), viewport.height))
 
-    def repaint(self) -> None:
+    def redraw(self) -> None:
         """Work out what is in sight, and refresh the lines that differ."""
         width, height = self.size
         if not (width and height):
@@ -146,9 +132,9 @@ class BlockView(Widget):
             strip = with_matches(strip, self.query_text)
         if self._drag:
             strip = marked(strip, *self._selected_cells(y), Style(reverse=True))
-        if not has_bar or not self._palette:
+        if not has_bar:
             return strip
-        bar = Segment("▐", self._palette.muted) if on_thumb else Segment("▕", self._palette.faint)
+        bar = Segment("▐", self.palette.muted) if on_thumb else Segment("▕", self.palette.faint)
         return Strip([*strip.adjust_cell_length(self.size.width - 1, Style()), bar])
 
     def render_line(self, y: int) -> Strip:
@@ -166,7 +152,7 @@ class BlockView(Widget):
 
     def go_to(self, place: Place | None) -> None:
         self.top = place
-        self.repaint()
+        self.redraw()
 
     def reveal(self, key: int) -> None:
         """Bring into sight the row of that block where the query stands."""
@@ -198,7 +184,7 @@ class BlockView(Widget):
     def on_mouse_move(self, event: events.MouseMove) -> None:
         if self._drag:
             self._drag = (self._drag[0], event.get_content_offset_capture(self))
-            self.repaint()
+            self.redraw()
 
     def on_mouse_up(self) -> None:
         self.release_mouse()
@@ -210,7 +196,7 @@ class BlockView(Widget):
         elif 0 <= start.y < len(self._shown):
             self.post_message(self.Clicked(self.block_at(self._shown[start.y][0][0])))
         self._drag = None
-        self.repaint()
+        self.redraw()
 
     def _selected_cells(self, y: int) -> tuple[int, int]:
         assert self._drag

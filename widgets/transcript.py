@@ -86,7 +86,7 @@ class Transcript(BlockView):
             self._next_frame = None
         began = time.monotonic()
         if self.is_attached:
-            self.repaint()
+            self.redraw()
         self._earliest_frame = began + min(max(_FRAME_SECONDS, _REST * (time.monotonic() - began)), _SLOWEST_SECONDS)
 
     def _lay_out(self) -> None:

@@ -40,7 +40,7 @@ class OutputView(BlockView):
     def _catch_up(self) -> None:
         if (size := self._output.size) != self._end:
             self._end = size
-            self.repaint()
+            self.redraw()
 
     @property
     def end(self) -> int:
@@ -171,4 +171,4 @@ class Viewer(Dialog[Literal["earlier", "later"]]):
     async def _find(self, direction: int) -> None:
         self._match = await self._view.find(self._view.query_text, self._match, direction)
         self.hints.show([*[("✗", "not found")] * (self._match is None), *self._usual_hints])
-        self._view.repaint() if self._match is None else self._view.reveal(self._match)
+        self._view.redraw() if self._match is None else self._view.reveal(self._match)

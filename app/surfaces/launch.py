@@ -74,7 +74,7 @@ def launch(options: argparse.Namespace) -> int:
 def end_start_up() -> None:
     """What has been imported stays for good, so the garbage collector need never look at it."""
     gc.freeze()
-    gc.set_threshold(3000, 1, 1000)  # small collections often: a large one is a pause that a typist notices
+    gc.set_threshold(3000, 1, 100)  # small collections often: a large one is a pause that a typist notices
     gc.enable()
 
 

@@ -1,19 +1,24 @@
 """The app's parts, in this process."""
 
+import gc
 import random
 import sys
+import weakref
 
 import pytest
 from textual import events
 
 from tests.support.app import PLACEHOLDER, app_in, finish, say
+from ttyl.approvals import PermissionAsk
 from ttyl.events import ToolOutput
 from ttyl.styles.themes import DARK, Palette
 from ttyl.surfaces.tui.app import run_app
 from ttyl.surfaces.tui.outputs import TextOutput
 from ttyl.surfaces.tui.terminal_io import PasteParser
+from ttyl.widgets.block_view import BlockView
 from ttyl.widgets.blocks import markdown_blocks
 from ttyl.widgets.keys import encode
+from ttyl.widgets.permission_dialog import PermissionDialog
 from ttyl.widgets.pieces import split
 from ttyl.widgets.viewer import OutputView
 
@@ -67,6 +72,26 @@ async def test_a_chunk_between_turns_leaves_the_frame_alone_and_the_sink_comes_b
     app.channel.emit(ToolOutput("exec", None, "output", "after exit"))
     assert frames[0] == frames[1]
     assert capfd.readouterr() == ("after exit", "")
+
+
+async def test_a_closed_dialog_is_freed(ttyl, workspace):
+    app = app_in(workspace, "--model", "ollama:none")
+
+    async def pilot(pilot):
+        await app.ready.wait()
+        for _ in range(4):
+            await app.push_screen(PermissionDialog(PermissionAsk("Run this command?", "make")))
+            await pilot.pause()
+            views.append(weakref.ref(app.screen.query_one(BlockView)))
+            await pilot.press("n")
+            await pilot.pause()
+        gc.collect()
+        alive.extend(view() for view in views[1:-1])  # Textual may still point at the first and the last
+        app.exit()
+
+    views, alive = [], []
+    await run_app(app, headless=True, auto_pilot=pilot)
+    assert alive == [None, None]
 
 
 def test_logs_warnings_and_helpers_stay_off_the_frame(ttyl, workspace):

@@ -153,7 +153,7 @@ class TtylApp(App[int], inherit_bindings=False):
     def on_covers(self, event: Covers) -> None:
         rows_below = self.size.height - self.transcript.size.height
         self.transcript.hidden_rows = max(0, event.rows + 1 - rows_below)
-        self.transcript.repaint()
+        self.transcript.redraw()
 
     def on_block_view_selected(self, event: BlockView.Selected) -> None:
         self.action_do("copy", event.text)
