@@ -66,6 +66,16 @@ def test_a_slow_producer_in_a_pipeline_is_waited_for(ttyl, model):
     assert "late" in last_message(model)
 
 
+def test_an_idle_producer_in_a_pipeline_is_given_up_on(ttyl, model):
+    line = "sleep 300 | ttyl go 2>errors"
+    with subprocess.Popen(["sh", "-c", line], env=ttyl.env, cwd=ttyl.workspace, start_new_session=True) as shell:
+        try:
+            until(lambda: model.requests, "the request")
+        finally:
+            os.killpg(shell.pid, signal.SIGKILL)
+    assert re.search("waiting for piped input.*nothing came", (ttyl.workspace / "errors").read_text(), re.DOTALL)
+
+
 @pytest.mark.parametrize(
     ("data", "complaint"),
     [("x" * (11 << 20), "at most 10 MiB"), ("\0\1\2" * 9, "not UTF-8 text")],

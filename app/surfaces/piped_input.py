@@ -5,12 +5,17 @@ import select
 import stat
 import sys
 import time
+from functools import partial
+from typing import TYPE_CHECKING
 
 from ttyl.errors import TtylError
 from ttyl.text import is_binary
 
+if TYPE_CHECKING:
+    import psutil
+
 LIMIT_BYTES = 10 << 20
-_NOTICE_SECONDS, _PATIENCE_SECONDS = 1, 3
+_NOTICE_SECONDS, _PATIENCE_SECONDS, _IDLE_PRODUCER_SECONDS = 1, 3, 10
 
 
 def read_piped_input(*, optional: bool) -> str:
@@ -19,7 +24,7 @@ def read_piped_input(*, optional: bool) -> str:
         return ""
     if optional and not _speaks_up():
         print(
-            f"ttyl: nothing came on stdin in {_PATIENCE_SECONDS} s, so it is not read. "
+            "ttyl: nothing came on stdin, so it is not read. "
             "Add `-` to the prompt to wait for it, or `< /dev/null` to skip it.",
             file=sys.stderr,
         )
@@ -40,23 +45,39 @@ def read_piped_input(*, optional: bool) -> str:
 
 
 def _speaks_up() -> bool:
-    """A command before us in the shell's pipeline is waited for, however slow: it was put there for us."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    """A command before us in the shell's pipeline was put there for us, and is waited for while it is at work."""
     if select.select([0], [], [], _NOTICE_SECONDS)[0]:
         return True
-    if stat.S_ISFIFO(os.fstat(0).st_mode) and _follows_in_a_pipeline():
-        print("ttyl: waiting for piped input…", file=sys.stderr)
-        return True
-    return bool(select.select([0], [], [], max(0, deadline - time.monotonic()))[0])
+    if not (stat.S_ISFIFO(os.fstat(0).st_mode) and (producers := _earlier_in_the_pipeline())):
+        return bool(select.select([0], [], [], _PATIENCE_SECONDS - _NOTICE_SECONDS)[0])
+    print("ttyl: waiting for piped input…", file=sys.stderr)
+    progress, since = None, 0.0
+    while not select.select([0], [], [], 0.5)[0]:
+        if progress != (progress := _progress(producers)):
+            since = time.monotonic()
+        elif time.monotonic() - since > _IDLE_PRODUCER_SECONDS:
+            return False
+    return True
 
 
-def _follows_in_a_pipeline() -> bool:
+def _earlier_in_the_pipeline() -> "list[psutil.Process]":
     import psutil
 
     from ttyl.shell import procfs
 
     parent, pipe = psutil.Process().parent(), procfs.target(os.getpid(), 0)
     siblings = [each for each in parent.children() if each.pid != os.getpid()] if parent else []
-    if pipe:
-        return any(procfs.target(sibling.pid, 1) == pipe for sibling in siblings)
-    return any(sibling.pid == os.getpgrp() for sibling in siblings)  # no /proc: a pipeline's first command leads it
+    # Where /proc does not tell, as for sudo, go by the process group: a pipeline's first command leads it.
+    is_fed = any(procfs.target(each.pid, 1) == (pipe or None) or each.pid == os.getpgrp() for each in siblings)
+    return siblings if is_fed else []
+
+
+def _progress(producers: "list[psutil.Process]") -> object:
+    """A value that stays the same only while they plainly do nothing, and await no answer from elsewhere."""
+    from ttyl.shell.programs import is_alive, known
+
+    family = [*producers, *(child for each in producers for child in known(partial(each.children, True), ()))]
+    family = list(filter(is_alive, family))
+    if any(known(partial(each.net_connections, "all"), True) for each in family):  # or it is hidden, as sudo is
+        return object()
+    return [(each.pid, known(each.cpu_times, None)) for each in family]
