@@ -8,6 +8,7 @@ import json
 import os
 import random
 import time
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -35,10 +36,22 @@ def footprint(ttyl, pane):
     return app.num_fds(), app.memory_info().rss
 
 
+def counting_tokens(replies):
+    """Like a real model, it says how full its context is, and so gets asked for summaries."""
+
+    def reply(request):
+        if not request.get("tools"):
+            return "A summary."
+        return replace(next(replies), input_tokens=len(json.dumps(request)) // 4)
+
+    return reply
+
+
 def test_many_turns_leave_nothing_behind(ttyl, model, tmp_path):
     dice = random.Random(1)
     (temporary := tmp_path / "tmp").mkdir()
     ttyl.env["TMPDIR"] = str(temporary)
+    ttyl.configure("context_window = 200000")
     pane, marks = open_app(ttyl, "--yes"), []
     for number in range(TURNS):
         kind = dice.choice(["text", "command", "flood", "prompt", "cancel"]) if number > 4 else "prompt"
@@ -49,8 +62,8 @@ def test_many_turns_leave_nothing_behind(ttyl, model, tmp_path):
             "cancel": "setsid sleep 60 & yes",
         }
         ending = f"the-end-{number}"
-        replies = iter([run(command.get(kind))] * (kind != "text") + [f"Some **text**.\n\n- a\n- b\n\n{ending}"])
-        model.fallback = lambda request, replies=replies: next(replies)
+        replies = iter([run(command.get(kind))] * (kind != "text") + [Say(f"Some **text**.\n\n- a\n- b\n\n{ending}")])
+        model.fallback = counting_tokens(replies)
         model.requests.clear()
         say(pane, f"turn-{number}.")
         if dice.random() < 0.3:
