@@ -35,6 +35,7 @@ class Questions:
         self._set_aside: Wait | None = None
         self._gave_up: Unanswered | None = None
         self._complaint: str | None = None
+        self._unsent: Reply | None = None
         self.asked: Wait | None = None
 
     @property
@@ -51,6 +52,10 @@ class Questions:
             reply, self._asking = self._asking.result(), None
             return self._act_on(reply)
         wait = self._detector.wait
+        if unsent := self._unsent:
+            self._unsent = None
+            if wait is self.asked:
+                return self._act_on(unsent)
         if self._asking:
             if wait is not self.asked:
                 self.withdraw()
@@ -113,6 +118,7 @@ class Questions:
         self._terminal.catch_up()
         # A program that polls in a loop is now and then seen between two polls, so look more than once.
         if not any((found := self._detector.look()) and found.continues(asked) for _ in range(5)):
+            self._unsent = reply  # and again at the next step, if the question still stands then
             return None
         if not reply:
             return self._give_up("nobody")

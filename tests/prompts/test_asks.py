@@ -31,6 +31,17 @@ async def test_an_ask_says_who_asks_what_and_where(engine, workspace):
     assert result["stderr"] == "Go on? [y/N] y\n" and result["stdout"].endswith("got y\n")
 
 
+async def test_an_answer_is_kept_while_the_program_is_between_two_polls(engine):
+    def answer_at_a_bad_moment(ask):
+        detector = made.bench.runner.running[0].detector
+        look, seen = detector.look, iter([True, *[False] * 5])
+        detector.look = lambda: look() if next(seen, True) else None
+        return say("first")
+
+    made = engine(Person(answer_at_a_bad_moment, say("second")))
+    assert (await made.exec("read -p 'Name? ' r; echo $r"))["stdout"] == "first\n"
+
+
 async def test_a_prompt_is_found_although_the_other_stream_was_read_after_it(engine):
     result = await engine().exec("echo warning >&2; echo menu; read -p 'Pick: '")
     assert result["pending_prompt"] == "Pick:"

@@ -1,5 +1,6 @@
 """Real bubblewrap. Every denied write aims at the test's own scratch folders."""
 
+import os
 import shlex
 import socket
 import sys
@@ -73,7 +74,7 @@ def test_no_network_and_no_host_sockets(project, monkeypatch):
         agent.bind(str(Path.home() / "s"))
         agent.listen()
         connect = "import socket, os; socket.socket(socket.AF_UNIX).connect(os.path.expanduser('~/s'))"
-        unix = sandboxed(shlex.join([sys.executable, "-c", connect]), project)
+        unix = sandboxed(shlex.join([os.path.realpath(sys.executable), "-c", connect]), project)
         assert "ConnectionRefusedError" in unix.stderr or "PermissionError" in unix.stderr
         assert "refused" in sandboxed(f"echo > /dev/tcp/127.0.0.1/{tcp.getsockname()[1]}", project).stderr
 
