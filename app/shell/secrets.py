@@ -14,7 +14,7 @@ _HARMLESS_BYTES = 2  # so little of a secret's start may show
 # What may stand between a secret's characters and is gone from the clean text: colours, as from `grep --color`,
 # and a line editor's step to the next row.
 _COLOUR = re.compile(rb"\x1b\[[0-9;:]{0,40}[mK]")
-_GAP = rb"(?:%s| ?\r){0,6}+" % _COLOUR.pattern
+_GAP = rb"(?>(?:%s| ?\r){0,6})" % _COLOUR.pattern  # not {0,6}+, which Python before 3.11.5 gets wrong
 _CUT_SHORT = rb"(?:\x1b(?:\[[0-9;:]{0,40})?| )?\Z"
 _GAPS = re.compile(rb"%s|\x1b\[?[0-9;:]*\Z|\r" % _COLOUR.pattern)
 _REDRAW_FOLLOWS = rb"(?=[\x00-\x1f\xc0-\xff])"

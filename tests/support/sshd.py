@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import pwd
 import shlex
 import socket
 import subprocess
@@ -137,6 +138,8 @@ class Client:
 @contextmanager
 def loopback_ssh(name="box"):
     """A server with a scratch home, and a client that knows it as `name`."""
+    if pwd.getpwuid(os.getuid()).pw_shell.endswith(("nologin", "false")):
+        missing("this account has no login shell, so it cannot log in over ssh")
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ttyl-sshd-", dir="/tmp"))).resolve()
         folder.chmod(0o755)  # a throw-away user's login reads the authorized keys

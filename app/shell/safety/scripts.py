@@ -9,19 +9,20 @@ from ttyl.shell.safety.options import Options
 
 MAX_SCRIPT = 4_000
 
+# Groups repeat inside (?>...), since Python before 3.11.5 gets `(...)*+` wrong.
 # A delimiter inside brackets, as in `s/[/]/x/`, doesn't end the expression.
-_BRACKETS = r"\[\^?+\]?+(?:\[:\w+:\]|\[(?![.=:])|[^]\n[])*+\]"
-_SED_ADDRESS = rf"(?:[\d$~+]++|/(?:\\.|{_BRACKETS}|[^\\/\n[])*+/[IM]*+)"
+_BRACKETS = r"\[\^?+\]?+(?>(?:\[:\w+:\]|\[(?![.=:])|[^]\n[])*)\]"
+_SED_ADDRESS = rf"(?>[\d$~+]++|/(?>(?:\\.|{_BRACKETS}|[^\\/\n[])*)/[IM]*+|)"  # or none
 _SED_COMMAND = re.compile(
-    rf"""[\s;]*+{_SED_ADDRESS}?+\s*+(?:,\s*+{_SED_ADDRESS}?+)?+[\s!]*+
+    rf"""[\s;]*+{_SED_ADDRESS}\s*+(?>,\s*+{_SED_ADDRESS}|)[\s!]*+
     (?: [{{}}pPdDnNgGhHxz=F] | [lqQ]\ ?\d*+ | [:btT]\ ?\w*+(?=[;\n]|\Z) | [aic](?:\\\n)?[^\n\\]*+(?=\n|\Z)
-      | [sy](?P<mark>[^\w\s\\[])(?:\\.|{_BRACKETS}|(?!(?P=mark))[^\\\n[])*+(?P=mark)
-        (?:\\.|(?!(?P=mark))[^\\\n])*+(?P=mark)[gpiImM\d]*+
+      | [sy](?P<mark>[^\w\s\\[])(?>(?:\\.|{_BRACKETS}|(?!(?P=mark))[^\\\n[])*)(?P=mark)
+        (?>(?:\\.|(?!(?P=mark))[^\\\n])*)(?P=mark)[gpiImM\d]*+
     )[\s;]*+""",
     re.VERBOSE,
 )
 # A slash opens a regular expression only where no operand comes before it.
-_AWK_LITERAL = re.compile(r'"(?:\\.|[^"\\\n])*+"|(?:^|(?<=[(,~!{};&|\n]))\s*+/(?:\\.|[^/\\\n])++/|#[^\n]*+')
+_AWK_LITERAL = re.compile(r'"(?>(?:\\.|[^"\\\n])*)"|(?:^|(?<=[(,~!{};&|\n]))\s*+/(?>(?:\\.|[^/\\\n])+)/|#[^\n]*+')
 _AWK_UNSAFE = re.compile(r"\b(?:system|getline|ARGV|ARGC|ENVIRON|SYMTAB|extension)\b|@|(?<!\|)\|(?!\|)")
 
 
