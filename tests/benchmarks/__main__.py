@@ -16,7 +16,7 @@ def show(figure):
     verdict = "" if figure.target is None else f"{'met' if ratio <= figure.target else 'MISSED'} ({figure.target:g})"
     scale = 1000 if figure.unit == "ms" else 1
     value, baseline = (
-        f"{number * scale:,.{1 if number * scale < 100 else 0}f} {figure.unit}" for number in figure[1:3]
+        f"{number * scale:,.{(number * scale < 100) + (number * scale < 1)}f} {figure.unit}" for number in figure[1:3]
     )
     print(f"| {figure.name} | {value} | {baseline}, {figure.baseline_name} | {ratio:.2f} | {verdict} |", flush=True)
 

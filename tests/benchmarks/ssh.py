@@ -45,6 +45,6 @@ def measure() -> list[tuple[str, float, float, str, float]]:
             ours, multiplexed = asyncio.run(_rounds(folder, socket))
             fresh = statistics.median(_ssh_seconds() for _ in range(FRESH_ROUNDS))
     return [
-        ("remote command, warm", ours, multiplexed, "multiplexed `ssh host true`", 1.2),
-        ("remote command, warm", ours, fresh, "fresh `ssh host true`", 0.2),
+        ("A remote command on a warm connection", ours, multiplexed, "multiplexed `ssh host true`", 1.2),
+        ("The same", ours, fresh, "fresh `ssh host true`", 0.2),
     ]
