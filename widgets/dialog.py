@@ -106,7 +106,7 @@ class Dialog(ModalScreen[None], Generic[Result]):
 
     def intercept(self, event: Typing) -> bool:
         """The app offers every key here first. True means that it must go no further."""
-        ends_a_line = isinstance(event, events.Key) and event.key in ("enter", "escape", "ctrl+c")
+        ends_a_line = isinstance(event, events.Key) and event.key in ("enter", "escape", "ctrl+c", "ctrl+q")
         if self._lingering:
             self.close() if ends_a_line else self._linger(_LINGER_WHILE_TYPING_SECONDS)
         elif self._arming:
