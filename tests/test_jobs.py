@@ -6,10 +6,10 @@ import shlex
 import sys
 
 import jsonschema
-import psutil
 import pytest
 
 from tests.support.engine import Person, eventually
+from tests.support.program import is_alive
 from ttyl.approvals import Approval, PermissionAsk, PromptAsk, Reply
 from ttyl.config import Config, ExecSettings
 
@@ -31,13 +31,6 @@ async def printed(made, job_id, text):
     while text not in (job := await answer(made, "job_wait", job_id=job_id, timeout=0.01))["output"]:
         await asyncio.sleep(0.005)
     return job
-
-
-def is_alive(pid):
-    try:
-        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def in_a_turn(made):

@@ -5,7 +5,7 @@ import pytest
 from acp import RequestError, schema
 
 from tests.servers.clients import ASKS_FOR_SECRET, SECRET, SECRET_ARRIVED, Editor, acp_client, text_of
-from tests.servers.test_mcp import ASKS_FOR_NAME, sleepers
+from tests.servers.test_mcp import ASKS_FOR_NAME
 from tests.support.engine import eventually
 from tests.support.model import Fail, Say, call, run
 from tests.support.program import TTYL
@@ -90,7 +90,7 @@ async def test_cancel_works_at_each_stage_and_the_next_turn_is_clean(ttyl, model
         stages = [
             ("go", Say("Half", hold=held), lambda: "Half" in editor.said(session)),
             ("go", run("mkdir never"), lambda: editor.permissions),
-            ("!sleep 300", None, lambda: sleepers(ttyl)),
+            ("!sleep 300", None, lambda: ttyl.processes("sleep")),
             ("!sleep 300", None, lambda: True),
         ]
         for prompt, reply, reached in stages:
@@ -100,7 +100,7 @@ async def test_cancel_works_at_each_stage_and_the_next_turn_is_clean(ttyl, model
             await eventually(reached)
             await editor.agent.cancel(session_id=session)
             assert await turn == "cancelled"
-            assert not sleepers(ttyl)
+            assert not ttyl.processes("sleep")
         held.set()
         assert await editor.prompt(session) == "end_turn"
     assert not (ttyl.workspace / "never").exists()
@@ -148,7 +148,7 @@ async def test_context_commands_and_mcp_servers_from_the_editor_reach_the_model(
         await editor.agent.prompt(session_id=session, prompt=prompt)
         (offer,) = await eventually(lambda: editor.of(session, "available_commands_update"))
         await editor.agent.close_session(session_id=session)
-        assert not [process for process in ttyl.processes() if "mcp" in process.cmdline()]
+        assert not ttyl.processes("mcp")
     assert [command.name for command in offer.available_commands] == ["review", "compact"]
     assert "Review [@a.py](file:///a.py) carefully" in model.everything_sent
     assert "unsaved = True" in model.everything_sent

@@ -8,7 +8,6 @@ import subprocess
 import pytest
 
 from tests.servers.test_answer import sockets
-from tests.servers.test_mcp import sleepers
 from tests.support.terminal import until
 
 SLEEPS = "(trap '' TERM; sleep 300) & sleep 300"
@@ -44,7 +43,7 @@ def start_command(ttyl, protocol, command):
 def test_nothing_is_left_even_if_the_client_has_stopped_reading(ttyl, protocol, ending):
     flood = "for n in {1..25}; do seq 100000 103000; sleep 0.1; done" if ending == signal.SIGTERM else "true"
     with start_command(ttyl, protocol, f"{flood}; touch ready; {SLEEPS}") as server:
-        until(lambda: (ttyl.workspace / "ready").exists() and len(sleepers(ttyl)) == 2)
+        until(lambda: (ttyl.workspace / "ready").exists() and len(ttyl.processes("sleep")) == 2)
         server.stdin.close() if ending == "stdin" else server.send_signal(ending)
         assert server.wait(30) == {"stdin": 0, signal.SIGTERM: 143, signal.SIGKILL: -9}[ending]
         if ending == signal.SIGKILL:

@@ -38,10 +38,6 @@ async def run(client, command, progress=None, **arguments):
     return (await call(client, "exec", progress, command=command, **arguments))["commands"][0]
 
 
-def sleepers(ttyl):
-    return [process for process in ttyl.processes() if process.name() == "sleep"]
-
-
 @both_generations
 async def test_output_rides_in_a_result_that_fits_its_schema(ttyl, mode):
     async with mcp_client(ttyl, mode=mode) as client:
@@ -90,9 +86,9 @@ async def test_concurrent_calls_report_their_own_progress_while_they_run(ttyl, m
 async def test_cancel_ends_the_process_tree_and_the_server_goes_on(ttyl, mode):
     async with mcp_client(ttyl, mode=mode) as client:
         running = asyncio.create_task(run(client, "(trap '' TERM; sleep 300) & sleep 300"))
-        await eventually(lambda: len(sleepers(ttyl)) == 2)
+        await eventually(lambda: len(ttyl.processes("sleep")) == 2)
         running.cancel()
-        await eventually(lambda: not sleepers(ttyl))
+        await eventually(lambda: not ttyl.processes("sleep"))
         assert (await run(client, "echo next"))["stdout"] == "next\n"
 
 

@@ -2,7 +2,6 @@ import os
 from contextlib import ExitStack
 
 import jsonschema
-import psutil
 import pytest
 
 from tests.support.sshd import loopback_ssh
@@ -64,10 +63,3 @@ async def summary_of(engine, command, host="box", **arguments):
 async def run(engine, command, **arguments):
     """The summary's entry for one command."""
     return (await summary_of(engine, command, **arguments))["commands"][0]
-
-
-def is_alive(pid):
-    try:
-        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False

@@ -7,9 +7,10 @@ import subprocess
 
 import pytest
 
-from tests.ssh.conftest import is_alive, run, summary_of
+from tests.ssh.conftest import run, summary_of
 from tests.support.engine import Person, eventually
 from tests.support.parts import need
+from tests.support.program import is_alive
 from tests.support.sshd import make_key
 from tests.support.terminal import until
 from ttyl import paths

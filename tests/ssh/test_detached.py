@@ -6,8 +6,9 @@ import time
 import jsonschema
 import psutil
 
-from tests.ssh.conftest import is_alive, run, summary_of
+from tests.ssh.conftest import run, summary_of
 from tests.support.engine import Person
+from tests.support.program import is_alive
 from ttyl.approvals import Approval, Reply
 from ttyl.shell.ssh.ledger import ledger_dir, recorded_jobs
 

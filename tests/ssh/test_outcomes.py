@@ -8,8 +8,9 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from tests.ssh.conftest import is_alive, run, summary_of
+from tests.ssh.conftest import run, summary_of
 from tests.support.engine import Person, eventually
+from tests.support.program import is_alive
 from ttyl.config import Config, SshSettings
 from ttyl.shell.summary import SCHEMA
 

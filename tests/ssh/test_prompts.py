@@ -6,9 +6,10 @@ import sys
 import psutil
 import pytest
 
-from tests.ssh.conftest import is_alive, run, summary_of
+from tests.ssh.conftest import run, summary_of
 from tests.support.engine import Person, eventually
 from tests.support.parts import need
+from tests.support.program import is_alive
 from tests.support.terminal import ENTER, until
 from ttyl.approvals import Reply
 

@@ -71,7 +71,7 @@ def test_a_tiny_terminal_can_still_answer(ttyl, model, workspace):
     pane.wait("Ask any")
     pane.send("go" + ENTER)
     pane.wait("enter choose")
-    assert "Allow once" in pane.text
+    pane.wait("Allow once")
     pane.send("y")
     pane.wait("enter send")
     pane.wait("Token:")

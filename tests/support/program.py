@@ -26,6 +26,13 @@ def scratch_environment(home, runtime):
     }
 
 
+def is_alive(pid):
+    try:
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 class Program:
     def __init__(self, env, workspace):
         self.env, self.workspace = dict(env), workspace
@@ -72,15 +79,16 @@ class Program:
         files = (path for folder in (self.home, self.workspace) for path in folder.rglob("*") if path.is_file())
         return [path for path in files if text.encode() in path.read_bytes()]
 
-    def processes(self):
-        """Those that are alive and were started from this scratch home."""
-        everyone = psutil.process_iter(["environ", "status"])
+    def processes(self, word=None):
+        """Those that are alive and were started from this scratch home, with `word` in their command line."""
+        everyone = psutil.process_iter(["environ", "status", "cmdline"])
         return [
             process
             for process in everyone
             if (process.info["environ"] or {}).get("HOME") == str(self.home)
             and process.info["status"] != psutil.STATUS_ZOMBIE
             and process.pid != os.getpid()
+            and (word is None or word in (process.info["cmdline"] or ()))
         ]
 
     def close(self):

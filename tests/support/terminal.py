@@ -11,6 +11,7 @@ from pyghostty import Terminal
 ENTER, ESC, TAB, SHIFT_TAB, BACKSPACE = "\r", "\x1b", "\t", "\x1b[Z", "\x7f"
 UP, DOWN, RIGHT, LEFT, PAGE_UP, PAGE_DOWN = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D", "\x1b[5~", "\x1b[6~"
 PATIENCE = 30
+_SYNCHRONIZED_OUTPUT = 2026
 
 
 def ctrl(letter):
@@ -45,7 +46,8 @@ class Pane:
 
     def _read(self):
         for _ in range(256):
-            if not select.select([self.child.child_fd], [], [], 0)[0]:
+            mid_frame = self._terminal.mode(_SYNCHRONIZED_OUTPUT)  # a real terminal shows no half frame either
+            if not select.select([self.child.child_fd], [], [], 1 if mid_frame else 0)[0]:
                 return
             try:
                 data = os.read(self.child.child_fd, 1 << 16)

@@ -54,7 +54,7 @@ def test_fixing_a_failing_test_then_resuming_and_undoing(ttyl, model, workspace)
     pane.wait("restored calc.py")
     pane.wait("│ ❯ fix the failing test")
     assert (workspace / "calc.py").read_bytes() == BROKEN.encode()
-    assert "The sign was wrong" not in pane.text
+    pane.wait_gone("The sign was wrong")
 
 
 def test_several_lines_and_a_paste_that_never_sends(ttyl, model):
@@ -155,7 +155,8 @@ def test_switching_provider_and_compacting(ttyl, model):
     assert model.seen[1][1] == "/v1/messages" and "first answer" in json.dumps(model.requests[1])
     say(pane, "/compact keep the names")
     finish(pane, "was summarised")
-    assert "keep the names" in json.dumps(model.requests[2]) and " 0% context" in pane.text
+    assert "keep the names" in json.dumps(model.requests[2])
+    pane.wait(" 0% context")
 
 
 def test_clear_resume_and_export(ttyl, model, workspace):

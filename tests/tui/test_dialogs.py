@@ -86,12 +86,12 @@ def test_a_repository_s_settings_wait_for_trust(ttyl, workspace):
     for key, mode in (("1", "ask"), ("2", "auto")):
         pane = ttyl.pane()
         pane.wait("esc dismiss")
-        assert 'mode = "auto"' in pane.text
+        pane.wait('mode = "auto"')
         pane.send(key)
         pane.wait_gone("esc dismiss")
         say(pane, "!true")
         finish(pane, "exit 0")
-        assert f"{mode} · openai-chat" in pane.text
+        pane.wait(f"{mode} · openai-chat")
         leave(pane)
 
 
@@ -285,7 +285,7 @@ def test_a_command_moved_to_the_background_asks_later_and_shows_in_the_panel(tty
     pane.wait("j1  running")
     pane.send("s")
     pane.wait("j1  finished")
-    assert "sleep" not in [process.name() for process in ttyl.processes()]
+    assert not ttyl.processes("sleep")
 
 
 def test_only_a_kept_job_outlives_the_app(ttyl, workspace):

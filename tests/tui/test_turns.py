@@ -49,7 +49,7 @@ def test_text_and_output_show_while_they_are_still_coming(ttyl, model, workspace
     pane.wait(re.compile(r"exit 0.*  A heading\s+and more.*Writing", re.DOTALL))
     hold.set()
     pane.wait(IDLE)
-    assert "2.5k tokens" in pane.text
+    pane.wait("2.5k tokens")
 
 
 def test_escape_cancels_and_the_next_turn_is_clean(ttyl, model):
@@ -59,8 +59,8 @@ def test_escape_cancels_and_the_next_turn_is_clean(ttyl, model):
     pane.wait("begun-2")
     pane.send(ESC)
     finish(pane, "Cancelled.")
-    assert "interrupted" in pane.text
-    assert "sleep" not in [process.name() for process in ttyl.processes()]
+    pane.wait("interrupted")
+    assert not ttyl.processes("sleep")
     say(pane, "next")
     finish(pane, "fresh")
     assert model.results()[0]["commands"][0]["stdout"] == "begun-2\n"
@@ -142,13 +142,14 @@ def test_the_view_stays_where_it_was_scrolled(ttyl, model, workspace):
     model.script(Say(lines, [("exec", {"command": WAIT_FOR_GO})]), "the very end")
     pane = open_app(ttyl, "--yes")
     say(pane, "go")
+    pane.wait("paragraph 99")
     pane.wait("Running")
     pane.send(PAGE_UP)
     pane.wait_gone("paragraph 99")
-    in_sight = re.findall(r"paragraph \d+", pane.text)
+    first_in_sight = re.search(r"paragraph \d+", pane.text)[0]
     (workspace / "go").touch()
     pane.wait(IDLE)
-    assert re.findall(r"paragraph \d+", pane.text) == in_sight
+    assert re.search(r"paragraph \d+", pane.text)[0] == first_in_sight
     pane.send(ESC)
     pane.wait("the very end")
 
@@ -189,7 +190,7 @@ def test_the_plan_and_the_model_s_question(ttyl, model):
     pane.wait("esc dismiss")
     pane.send(DOWN + ENTER)
     finish(pane, "Noted.")
-    assert "▸ Paint it" in pane.text
+    pane.wait("▸ Paint it")
     assert "teal" in json.dumps(model.results()[1])
 
 

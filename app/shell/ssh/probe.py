@@ -89,10 +89,11 @@ class RemoteProbe(Probe):
                 if quiet >= _SOONEST and time.monotonic() - self._taken_at >= pause and self._remote.group:
                     await self.take_look()
 
-    async def take_look(self) -> None:
+    async def take_look(self, *, who: bool = False) -> None:
         began = time.monotonic()
         # Listing a host's processes is dear, and says something only about a line that may be a question.
-        group = self._remote.group if self._terminal.view().cursor_line or not self._latest.modes.by_line else ""
+        who = who or bool(self._terminal.view().cursor_line) or not self._latest.modes.by_line
+        group = self._remote.group if who else ""
         report = await self._line.ask(f"look {quote(self._line.device or '/dev/null')} {quote(group)}")
         self._latest, self.leaves = read_look(report, kernel_signals=self._kernel_signals)
         self._taken_at, self._terminal.last_modes = began, self._latest.modes
@@ -105,6 +106,9 @@ class RemoteBroker(Broker):
         self._broker, self._probe = broker, probe
 
     async def reply(self, ask: PromptAsk, on_shown: Callable[[], None] = lambda: None) -> Reply | None:
+        if not self._probe.leaves:  # the look that found the wait began before its question had arrived
+            with suppress(LineLostError):
+                await self._probe.take_look(who=True)
         leaves = self._probe.leaves
         if ask.kind == "secret" and any((row.name, row.user) == ("sudo", "root") for row in leaves):
             ask = replace(ask, program="sudo (running as root)")
