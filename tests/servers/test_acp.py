@@ -145,14 +145,15 @@ async def test_context_commands_and_mcp_servers_from_the_editor_reach_the_model(
     prompt = [schema.TextContentBlock(text="/review "), schema.EmbeddedResourceContentBlock(resource=attached)]
     async with acp_client(ttyl, Editor()) as editor:
         session = await editor.new(mcp_servers=[server])
-        await editor.agent.prompt(session_id=session, prompt=prompt)
+        while "mcp__inner__exec" not in model.everything_sent:  # a slow server joins a later turn
+            await editor.agent.prompt(session_id=session, prompt=prompt)
         (offer,) = await eventually(lambda: editor.of(session, "available_commands_update"))
         await editor.agent.close_session(session_id=session)
         assert not ttyl.processes("mcp")
     assert [command.name for command in offer.available_commands] == ["review", "compact"]
     assert "Review [@a.py](file:///a.py) carefully" in model.everything_sent
     assert "unsaved = True" in model.everything_sent
-    assert any("inner" in tool["function"]["name"] for tool in model.requests[0]["tools"])
+    assert "mcp__inner__exec" in [tool["function"]["name"] for tool in model.requests[-1]["tools"]]
 
 
 async def test_errors_name_their_cause(ttyl, model):

@@ -15,7 +15,8 @@ DOCS = Path(__file__).parents[2] / "docs/servers.md"
 def test_claude_code_runs_a_command_whose_password_it_never_sees(ttyl):
     add = next(line for line in DOCS.read_text().splitlines() if line.startswith("claude ")).split()[1:]
     with loopback_only(), closing(ClaudeModel()) as model:
-        model.script(call("mcp__ttyl__exec", command=ASKS_FOR_SECRET), "done")
+        asking = call("mcp__ttyl__exec", command=ASKS_FOR_SECRET)  # again, if Claude Code has not waited for the server
+        model.fallback = lambda request: "done" if SECRET_ARRIVED in json.dumps(request) else asking
         options = {"env": ttyl.env | model.env, "cwd": ttyl.workspace, "stdin": subprocess.DEVNULL}
         subprocess.run([CLAUDE, *add], check=True, **options)
         pane = ttyl.pane("answer")

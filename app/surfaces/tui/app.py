@@ -102,6 +102,8 @@ class TtylApp(App[int], inherit_bindings=False):
         yield from (self.status_line, self.hints)
 
     def on_ready(self) -> None:
+        # After `fg`, Textual draws again only if the terminal has changed size.
+        self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh(layout=True))
         self.run_worker(self._start_engine(), name="start")
 
     async def _start_engine(self) -> None:
