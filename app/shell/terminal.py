@@ -43,6 +43,7 @@ class Terminal:
         self._secret_line: list[str] | None = None
         self._asked_as = (Modes(), "")
         self._typed = self._last_answer = ""
+        self._kernel_echoes = False
         self.secret_is_asked = False  # the detector may see a mode that we cannot: that of a relay's terminal
         self.last_typed = self.last_replied = 0.0
         self.masked = False
@@ -110,9 +111,15 @@ class Terminal:
             *above, cursor_line = screen.text_to_cursor().split("\n")
             return View(screen.text(), cursor_line, *features, "\n".join(above[-3:]), self._typed)
         output = fresh.decode(errors="replace")
-        text = plain(output).removeprefix(self._last_answer)  # its echo is no question
+        text = self._without_echo(plain(output))
         cursor_line = "" if output.endswith("\r") else text.rpartition("\n")[2]
         return View(text, cursor_line, False, *features[1:], typed=self._typed)
+
+    def _without_echo(self, text: str) -> str:
+        """The echo of the last answer is no question. The kernel's may be overtaken by what comes through a pipe."""
+        if self._kernel_echoes and not text.startswith(self._last_answer):
+            return text.removesuffix(self._last_answer)
+        return text.removeprefix(self._last_answer)
 
     def recent_text(self) -> str:
         view = self.view()
@@ -125,6 +132,7 @@ class Terminal:
             self._keep_secret(text)
         self._bytes_since_answer, self._typed, self.secret_is_asked = 0, "", False
         self._last_answer = text.replace("\r", "\n") if text.endswith("\r") else ""
+        self._kernel_echoes = self.modes().echo
         self._send(text)
 
     def _keep_secret(self, text: str) -> None:

@@ -64,6 +64,20 @@ async def test_a_retry_is_a_new_ask_and_an_answer_s_echo_is_no_prompt(engine):
     assert [ask.prompt for ask in person.asks] == ["Code:", "Code:", ""]
 
 
+async def test_an_echo_that_the_next_question_overtakes_is_no_part_of_it(engine):
+    person = Person()
+    made = engine(person)
+    call = asyncio.create_task(made.exec("read -p 'First? ' a; sleep 60"))
+    await eventually(lambda: person.asks)
+    terminal = made.bench.runner.running[0].terminal
+    terminal.answer("one\r")
+    terminal.feed(b"Second? ", through_terminal=False)
+    terminal.feed(b"one\r\n", through_terminal=True)
+    assert terminal.view().cursor_line == "Second? "
+    call.cancel()
+    await asyncio.wait([call])
+
+
 async def test_declining_ends_the_command_and_the_batch(engine, workspace):
     summary = await engine(Person(Reply("decline"))).json("exec", command=["read -p 'Go? '; touch went", "true"])
     first, second = summary["commands"]

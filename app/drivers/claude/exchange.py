@@ -26,7 +26,7 @@ from ttyl.tools.toolbox import Toolbox
 Result = TypeVar("Result")
 NOT_NOW = "The user has not asked for this, or has cancelled it. Stop."
 _LAG_SECONDS = 3  # the most that the transcript or the status is given to catch up; it takes about 0.1
-_LAST_WORDS_SECONDS = 0.3
+_LAST_WORDS_SECONDS = _ADMISSION_SECONDS = 0.3
 
 
 def refusal(hook: Hook, reason: str) -> Hook:
@@ -256,6 +256,8 @@ class Exchange:
                 self._turn.emit(message)
             for message in messages:
                 await self._submit(compose(self._bench, message.text, message.attached))
+            if messages:  # one counts once its hook has ended, of which nothing tells; a late one gets its own request
+                await asyncio.sleep(_ADMISSION_SECONDS)
         except Exception as error:
             self._failure = error
             await asyncio.Future()  # hold the next request back until the turn is interrupted
