@@ -159,6 +159,8 @@ class WaitDetector:
         self._cost += (time.thread_time() - began - self._cost) / 4
         if signals.interest == "none" and signals.modes.by_line:
             return None
+        if signals.interest == "needs" and not self.wait:
+            self._terminal.catch_up()  # its question is written by now, but may not have been read
         return find_wait(signals, self._terminal.view(), self._window)
 
     def update(self) -> None:
