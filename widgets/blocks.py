@@ -80,10 +80,11 @@ def diff_blocks(diff: str, *, headers: bool = True) -> list[Block]:
         return Block("\n".join(lines), lambda width, palette: diff_rows(lines, language, width, palette))
 
     files = ("--- " * bool(index) + text for index, text in enumerate(diff.rstrip("\n").split("\n--- ")))
+    skipped = 2 if not headers and diff.startswith("--- ") else 0  # only at the top: later, "--- " may be a change
     return [
         block(lines, diff_language(file))
-        for file in files
-        for lines in _in_groups(file.split("\n")[2 if not headers and "\n+++ " in file else 0 :])
+        for index, file in enumerate(files)
+        for lines in _in_groups(file.split("\n")[0 if index else skipped :])
     ]
 
 

@@ -41,7 +41,8 @@ class PermissionDialog(AskDialog[Approval]):
             blocks += diff_blocks(ask.diff, headers=False)
         else:
             blocks += code_blocks(ask.subject, "bash")
-            why = ask.reason.replace(f"`{ask.subject}` ", "It ", ask.reason.startswith(f"`{ask.subject}` "))
+            quoted = f"`{ask.subject}` "
+            why = f"It {ask.reason.removeprefix(quoted)}" if ask.reason.startswith(quoted) else ask.reason
             details = "\n".join(filter(None, (place_of(ask.where), why)))
             blocks.append(text_block(details, "muted", gap=True))
         yield BlockView(blocks)

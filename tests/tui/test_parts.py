@@ -16,7 +16,7 @@ from ttyl.surfaces.tui.app import run_app
 from ttyl.surfaces.tui.outputs import TextOutput
 from ttyl.surfaces.tui.terminal_io import PasteParser
 from ttyl.widgets.block_view import BlockView
-from ttyl.widgets.blocks import markdown_blocks
+from ttyl.widgets.blocks import diff_blocks, markdown_blocks
 from ttyl.widgets.keys import encode
 from ttyl.widgets.permission_dialog import PermissionDialog
 from ttyl.widgets.pieces import split
@@ -131,6 +131,12 @@ def test_a_streamed_answer_is_cut_as_a_whole_one_is():
     assert max(piece.source.count("\n") for piece in pieces) <= 42
     rows = drawn(text)
     assert rows.count("   x = 1") == 70 and rows.count("  1  │ 2") == 90
+
+
+def test_leaving_out_a_diff_s_header_hides_no_change():
+    changes = "@@ -1,2 +1,2 @@\n--- a comment\n-DROP TABLE a;\n+++ b\n+SELECT 1;"
+    blocks = diff_blocks(f"--- a/q.sql\n+++ b/q.sql\n{changes}\n", headers=False)
+    assert "\n".join(block.text for block in blocks) == changes
 
 
 def test_markup_and_html_are_only_text():
